@@ -208,8 +208,10 @@ static void follow_visit(struct account *account, const struct event *event)
         CHECK_EVENT(visit->progress == VISIT_STARTED || account->awaits_skip ||
                         is_kept_result(account, event),
                     WELL_FORMED, "ends what was not started");
-        CHECK_EVENT(world.may_have_lost_calls || !reports_lost_call(event), "calls in flight finish first",
-                    "has lost its call");
+        /* A node stops waiting for a call at its deadline, and the clock may then go back to before that. */
+        CHECK_EVENT(world.may_have_lost_calls || !reports_lost_call(event) ||
+                        (world.has_clock_gone_back && event->time_ms < world.latest_exit_ms),
+                    "calls in flight finish first", "has lost its call");
         if (str_is(value_str(event->details.at[0]), "States.DataLimitExceeded"))
             account->oversized = visit->stage;
         visit->progress = VISIT_IDLE;

@@ -147,6 +147,8 @@ static void go_on_draining(struct node *node)
         trace("node %u exits", running->number);
         world.may_have_lost_calls |=
             commits_failure(node->runtime) != NULL; /* a start may be stored unheard */
+        if (clock_now_ms() > world.latest_exit_ms)
+            world.latest_exit_ms = clock_now_ms();
         release(node);
     }
     running = NULL;

@@ -35,6 +35,7 @@ struct world {
     bool is_cluster, is_traced, has_webhook, has_rules;
     bool is_troubled, has_had_faults, has_clock_gone_back;
     bool may_have_lost_calls;       /* a node has died, lost its lease, or given up on a commit */
+    int64_t latest_exit_ms;         /* the latest time of day at which a node has exited */
     unsigned open_meddlings;        /* redrives that the operator knows nothing of */
     unsigned store_distance_ms;     /* the least that a round trip to the store takes */
     unsigned severity[FAULT_COUNT]; /* 0 for a fault that this seed leaves out */

@@ -112,7 +112,7 @@ struct fates fates_of(const struct recovery_plan *plan, const struct execution *
     mark_passed_earlier(before, trace);
     marks_of_tree(after, trace, &plan->frames);
     for (const struct frame *frame = execution->frames.root; frame; frame = frame_walk_next(frame))
-        before[frame->phase == PHASE_ENTERING ? 0 : frame->entered_event] = true;
+        before[frame_visit(trace, frame)] = true;
     for (const struct frame *frame = plan->frames.root; frame; frame = frame_walk_next(frame)) {
         reach_ahead(frame, frame->state, INTO_BRANCHES, fates.is_ahead);
         reach_ahead(frame, frame->state, INTO_BRANCHES | BY_CATCHERS, fates.is_ahead_on_error);
@@ -135,8 +135,9 @@ struct fates fates_of(const struct recovery_plan *plan, const struct execution *
         mark_newly_ahead(&fates, plan, execution->workflow->machine, recovery, INTO_BRANCHES | BY_CATCHERS);
     }
     for (const struct frame *frame = plan->frames.root; frame; frame = frame_walk_next(frame)) {
-        if (frame->phase != PHASE_ENTERING)
-            fates.by_visit[frame->entered_event] = fate_of_open(plan, frame);
+        uint32_t visit = frame_visit(trace, frame);
+        if (visit)
+            fates.by_visit[visit] = fate_of_open(plan, frame);
     }
     /* The visit that is entered afresh goes on in the target, which may take a result or resume its child. */
     if (plan->target && plan->target->phase == PHASE_ENTERING)

@@ -1,5 +1,17 @@
 #include "engine/recovery/marks.h"
 
+uint32_t frame_visit(const struct trace *trace, const struct frame *frame)
+{
+    if (frame->phase != PHASE_ENTERING)
+        return frame->entered_event;
+    for (uint32_t id = frame->held[FRAME_CHILD] ? (uint32_t)trace->entries.count : 0; id; id--) {
+        const struct trace_entry *visit = trace_at(trace, id);
+        if (visit->name && visit->previous == frame->last_event && visit->index == frame->index)
+            return id;
+    }
+    return 0;
+}
+
 static void mark_scope(bool *marks, const struct trace *trace, uint32_t point);
 
 static void mark_attempt(bool *marks, const struct trace *trace, uint32_t attempt)

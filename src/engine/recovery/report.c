@@ -3,6 +3,7 @@
 #include "engine/map_run/map_run.h"
 #include "engine/recovery/changes.h"
 #include "engine/recovery/fates.h"
+#include "engine/recovery/marks.h"
 #include "engine/recovery/rebuild.h"
 
 #include <math.h>
@@ -98,7 +99,7 @@ static void add_unrecorded_children(struct descendants *descendants, struct repo
                                     const struct fates *fates)
 {
     for (const struct frame *frame = execution->frames.root; frame; frame = frame_walk_next(frame)) {
-        uint32_t visit = frame->phase == PHASE_ENTERING ? 0 : frame->entered_event;
+        uint32_t visit = frame_visit(trace, frame);
         uint8_t fate = fates->by_visit[visit];
         if (frame->held[FRAME_CHILD] && !trace_at(trace, visit)->submitted && fate != FATE_NONE &&
             fate != FATE_KEPT)

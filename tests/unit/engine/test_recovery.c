@@ -135,12 +135,66 @@ TEST(a_result_that_is_still_held_is_not_recorded_again)
     assert_int_equal(run_count(run, EVENT_FUNCTION_SUCCEEDED), 1);
 }
 
+/* Plans a recovery from the cause, and returns the fate of its one nested execution. */
+static enum fate recover_parent(struct run *run, bool redrives_children, bool applies)
+{
+    struct run_trace traced = {{.read = read_details}, run};
+    for (uint32_t id = 1; id <= run->execution.event_count; id++)
+        trace_add(&traced.trace, run_event(run, id));
+    struct recovery recovery = {&traced.trace, .from_cause = true, .redrives_children = redrives_children};
+    struct recovery_plan plan;
+    struct plan_report report = {0};
+    struct descendants descendants = {0};
+    assert_true(recovery_plan(&plan, &run->execution, &run->rules, &recovery));
+    assert_true(report_add_plan(&report, (struct report_scope){.weight = 1}, &plan, &run->execution,
+                                &recovery, &descendants));
+    assert_int_equal(descendants.list.count, 1);
+    enum fate fate = descendants.list.items[0].fate;
+    assert_true(!applies || run_apply(run, (struct stimulus){.kind = STIMULUS_REDRIVE, .plan = &plan}));
+    descendant_release(&descendants.list.items[0]);
+    free(descendants.list.items);
+    report_free(&report);
+    recovery_plan_free(&plan);
+    trace_free(&traced.trace);
+    return fate;
+}
+
+TEST(a_rewind_that_is_stopped_at_once_leaves_its_child_in_the_next_plan)
+{
+    struct run *run = run_new(
+        "%s",
+        JSON({"StartAt": "A", "States": {
+        "A": {"Type": "Task", "Resource": "arn:aws:states:::states:startExecution.sync:2",
+              "Parameters": {"StateMachineArn": "arn:aws:states:us-east-1:123456789012:stateMachine:m"},
+              "Catch": [{"ErrorEquals": ["States.ALL"], "Next": "F"}], "End": true},
+        "F": {"Type": "Fail"}}}));
+    run_start(run, "{}", JSON({"A": [{"after": -1}]}));
+    run_for(run, 1);
+    const struct value *arn =
+        value_keep(&run->arena, value_string(STR("arn:aws:states:us-east-1:123456789012:execution:m:child")));
+    const struct value *started =
+        value_keep(&run->arena, child_started_write((struct child_started){.arn = arn}));
+    assert_true(run_apply(
+        run, (struct stimulus){.kind = STIMULUS_CHILD_STARTED, .attempt = run->latest, .value = started}));
+    assert_true(
+        run_apply(run, (struct stimulus){.kind = STIMULUS_FAILURE, .attempt = run->latest, .error = arn}));
+    assert_int_equal(run->execution.status, STATUS_FAILED);
+    run->budget = 0;
+    assert_int_equal(recover_parent(run, true, true), FATE_RESUMED);
+    run_stop(run);
+    assert_int_equal(run_count(run, EVENT_SERVICE_SCHEDULED), 1);
+    assert_int_equal(recover_parent(run, true, false), FATE_RESUMED);
+    assert_int_equal(recover_parent(run, false, false), FATE_AGAIN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(recoveries_reach_the_untroubled_output_and_repeat_only_what_was_rewound,
                                   runs_free),
         cmocka_unit_test_teardown(a_result_that_is_still_held_is_not_recorded_again, runs_free),
+        cmocka_unit_test_teardown(a_rewind_that_is_stopped_at_once_leaves_its_child_in_the_next_plan,
+                                  runs_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
