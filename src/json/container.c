@@ -26,7 +26,7 @@ static struct value *measured(struct value *container, struct measure measure)
 
 struct value *value_array(struct value *const *items, size_t count)
 {
-    struct value *array = value_allocate(VALUE_ARRAY, count, count * sizeof(struct value *));
+    struct value *array = value_allocate(VALUE_ARRAY, count, value_parts_size(VALUE_ARRAY, count));
     struct measure measure = {0};
     for (size_t i = 0; i < count; i++) {
         ((struct value **)value_items(array))[i] = items[i];
@@ -38,6 +38,12 @@ struct value *value_array(struct value *const *items, size_t count)
 static size_t index_slots(size_t members)
 {
     return members > UNINDEXED_MAX ? (size_t)4 << (63 - __builtin_clzll(members)) : 0;
+}
+
+size_t value_parts_size(enum value_kind kind, size_t count)
+{
+    return kind == VALUE_ARRAY ? count * sizeof(struct value *)
+                               : count * sizeof(struct member) + index_slots(count) * sizeof(uint32_t);
 }
 
 static uint32_t *index_of(const struct value *object, size_t members)
@@ -69,8 +75,7 @@ static uint32_t scan_for(const struct member *members, uint32_t count, struct st
 struct value *value_object(const struct member *members, size_t count)
 {
     size_t slots = index_slots(count);
-    struct value *object =
-        value_allocate(VALUE_OBJECT, count, count * sizeof *members + slots * sizeof(uint32_t));
+    struct value *object = value_allocate(VALUE_OBJECT, count, value_parts_size(VALUE_OBJECT, count));
     struct member *kept = (struct member *)value_members(object);
     uint32_t *index = memset(index_of(object, count), 0, slots * sizeof(uint32_t));
     uint32_t distinct = 0;
@@ -144,6 +149,8 @@ struct value *value_with_field(const struct value *object, const char *key, stru
 
 struct value *value_copy(const struct value *value)
 {
+    if (value->form != HOLDS_PARTS)
+        return value_lazy(value_lazy_text(value), value->count, value->depth, value_lazy_numbered(value));
     struct array_builder items = {0};
     struct object_builder members = {0};
     switch (value->kind) {

@@ -2,37 +2,12 @@
 
 #include "base/utf8.h"
 
-#include <endian.h>
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
 enum { SURROGATE_LEAD = 0xed };
 
 /* For each byte, the letter after its backslash; 'u' if it needs the long form; 0 if it stands for itself. */
 static const char escapes[256] = {'u', 'u', 'u', 'u', 'u', 'u', 'u', 'u', 'b',         't',          'n', 'u',
                                   'f', 'r', 'u', 'u', 'u', 'u', 'u', 'u', 'u',         'u',          'u', 'u',
                                   'u', 'u', 'u', 'u', 'u', 'u', 'u', 'u', ['"'] = '"', ['\\'] = '\\'};
-
-size_t escape_plain_run(const char *from, const char *end)
-{
-    const char *at = from;
-    /*
-     * Eight bytes at a time: a subtraction borrows, and so sets a byte's top bit, where the byte is special.
-     */
-    for (; end - at >= 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
-        uint64_t special = (word | (word - EACH_BYTE(' ')) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
-                            ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1))) &
-                           EACH_BYTE(0x80);
-        if (special)
-            return (size_t)(at - from) + (size_t)__builtin_ctzll(special) / 8;
-    }
-    while (at < end && (unsigned char)*at < 0x80 && !escapes[(unsigned char)*at])
-        at++;
-    return (size_t)(at - from);
-}
 
 static bool at_lone_surrogate(const char *at, const char *end)
 {

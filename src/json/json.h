@@ -15,6 +15,12 @@ struct json_error {
 /* Strict RFC 8259 in UTF-8, nested at most JSON_DEPTH_MAX deep. NULL on failure. `error` may be NULL. */
 struct value *json_parse(struct str text, struct json_error *error);
 
+/*
+ * As json_parse, for a payload. The arrays and objects directly inside it are only checked, and are parsed
+ * when their parts are first read. So not even readers may share the value between threads.
+ */
+struct value *json_parse_lazily(struct str text, struct json_error *error);
+
 /* A key that an object's text held more than once. The list owns both references. */
 struct json_repeat {
     struct value *object, *key;

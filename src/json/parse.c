@@ -6,6 +6,8 @@
 #include "json/escape.h"
 #include "json/layout.h"
 #include "json/shared.h"
+#include "json/skim.h"
+#include "json/tokens.h"
 
 enum {
     RECENT_KEYS = 32,
@@ -23,6 +25,7 @@ struct json_parser {
     struct value *recent_keys[RECENT_KEYS]; /* rows of a table repeat their keys */
     struct array_builder *numbered;         /* only for shared JSON */
     struct json_repeats *repeats;           /* only if asked for */
+    struct skimmed *skimmed;                /* only for a lazy parse */
 };
 
 static struct value *fail(struct json_parser *parser, const char *problem)
@@ -38,43 +41,22 @@ static int peek(const struct json_parser *parser)
 
 static bool take(struct json_parser *parser, char expected)
 {
-    bool found = peek(parser) == expected;
-    parser->at += found;
-    return found;
+    return json_pass_char(&parser->at, parser->end, expected);
 }
 
 static int skip_space(struct json_parser *parser)
 {
     int c;
-    while ((c = peek(parser)) <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'))
+    while (json_is_space(c = peek(parser)))
         parser->at++;
     return c;
 }
 
-static bool take_digits(struct json_parser *parser)
-{
-    const char *start = parser->at;
-    while (peek(parser) >= '0' && peek(parser) <= '9')
-        parser->at++;
-    return parser->at > start;
-}
-
 static struct value *parse_number(struct json_parser *parser)
 {
-    const char *start = parser->at;
-    take(parser, '-');
-    if (!take(parser, '0') && !take_digits(parser))
-        return fail(parser,
-                    parser->at < parser->end ? "expected a value" : "the text ends where a value should be");
-    if (take(parser, '.') && !take_digits(parser))
-        return fail(parser, "expected a digit after the decimal point");
-    if (take(parser, 'e') || take(parser, 'E')) {
-        if (!take(parser, '+'))
-            take(parser, '-');
-        if (!take_digits(parser))
-            return fail(parser, "expected a digit in the exponent");
-    }
-    return value_number_text((struct str){start, (size_t)(parser->at - start)});
+    const char *start = parser->at, *problem = json_pass_number(&parser->at, parser->end);
+    return problem ? fail(parser, problem)
+                   : value_number_text((struct str){start, (size_t)(parser->at - start)});
 }
 
 static struct value *parse_word(struct json_parser *parser, struct str word, struct value *constant)
@@ -222,6 +204,12 @@ static struct value *parse_object(struct json_parser *parser)
 
 static struct value *parse_container(struct json_parser *parser)
 {
+    struct str rest = {parser->at, (size_t)(parser->end - parser->at)};
+    struct skimmed *skimmed = parser->depth_left == JSON_DEPTH_MAX - 1 ? parser->skimmed : NULL;
+    if (skimmed && json_skim(&rest, parser->depth_left, skimmed)) {
+        parser->at = rest.data;
+        return value_lazy(skimmed->text, skimmed->count, skimmed->depth, skimmed->numbered);
+    }
     if (parser->depth_left == 0)
         return fail(parser, "nested more than 1000 levels deep");
     parser->depth_left--;
@@ -253,7 +241,8 @@ static struct value *parse_reference(struct json_parser *parser)
 {
     const char *start = ++parser->at;
     int64_t number;
-    if (!take_digits(parser) || !str_to_integer((struct str){start, (size_t)(parser->at - start)}, &number) ||
+    if (!json_pass_digits(&parser->at, parser->end) ||
+        !str_to_integer((struct str){start, (size_t)(parser->at - start)}, &number) ||
         (size_t)number >= parser->numbered->list.count)
         return fail(parser, "unknown reference");
     return value_retain(parser->numbered->list.items[number]);
@@ -289,25 +278,39 @@ static struct json_error locate(struct str text, size_t offset, const char *prob
     return error;
 }
 
+static struct value *parse_text(struct json_parser *parser, struct str text, struct json_error *error)
+{
+    if (!text.len)
+        text = STR("");
+    parser->at = text.data;
+    parser->end = text.data + text.len;
+    parser->depth_left = JSON_DEPTH_MAX;
+    struct value *value = parse_value(parser);
+    if (value && skip_space(parser) >= 0)
+        value_replace(&value, fail(parser, "unexpected text after the value"));
+    if (!value && error)
+        *error = locate(text, (size_t)(parser->at - text.data), parser->problem);
+    parser_free(parser);
+    return value;
+}
+
 struct value *json_parse(struct str text, struct json_error *error)
 {
-    return json_parse_noting_repeats(text, error, NULL);
+    return parse_text(&(struct json_parser){0}, text, error);
+}
+
+struct value *json_parse_lazily(struct str text, struct json_error *error)
+{
+    struct skimmed skimmed = {0};
+    struct value *value = parse_text(&(struct json_parser){.skimmed = &skimmed}, text, error);
+    buf_free(&skimmed.compacted);
+    return value;
 }
 
 struct value *json_parse_noting_repeats(struct str text, struct json_error *error,
                                         struct json_repeats *repeats)
 {
-    if (!text.len)
-        text = STR("");
-    struct json_parser parser = {
-        .at = text.data, .end = text.data + text.len, .depth_left = JSON_DEPTH_MAX, .repeats = repeats};
-    struct value *value = parse_value(&parser);
-    if (value && skip_space(&parser) >= 0)
-        value_replace(&value, fail(&parser, "unexpected text after the value"));
-    if (!value && error)
-        *error = locate(text, (size_t)(parser.at - text.data), parser.problem);
-    parser_free(&parser);
-    return value;
+    return parse_text(&(struct json_parser){.repeats = repeats}, text, error);
 }
 
 struct value *json_parse_shared(struct str *text, struct array_builder *numbered)

@@ -1,5 +1,7 @@
 #include "json/shared.h"
 
+#include "json/layout.h"
+
 struct json_share {
     const struct value *value;
     uint32_t number;
@@ -52,28 +54,31 @@ void json_write_shared(struct buf *out, const struct value *value, struct json_s
         buf_add_integer(out, earlier->number);
         return;
     }
-    if (value->kind < VALUE_ARRAY) {
+    if (value->kind < VALUE_ARRAY || value->form != HOLDS_PARTS) {
         json_write(out, value);
-    } else {
-        bool is_object = value->kind == VALUE_OBJECT;
-        buf_add_char(out, is_object ? '{' : '[');
-        for (size_t i = 0; i < value->count; i++) {
-            if (i)
-                buf_add_char(out, ',');
-            if (is_object) {
-                json_write(out, value_members(value)[i].key);
-                buf_add_char(out, ':');
-            }
-            json_write_shared(out, value_part(value, i), sharer);
-        }
-        buf_add_char(out, is_object ? '}' : ']');
+        json_sharer_note(sharer, value);
+        return;
     }
+    bool is_object = value->kind == VALUE_OBJECT;
+    buf_add_char(out, is_object ? '{' : '[');
+    for (size_t i = 0; i < value->count; i++) {
+        if (i)
+            buf_add_char(out, ',');
+        if (is_object) {
+            json_write(out, value_members(value)[i].key);
+            buf_add_char(out, ':');
+        }
+        json_write_shared(out, value_part(value, i), sharer);
+    }
+    buf_add_char(out, is_object ? '}' : ']');
     take_number(sharer, value);
 }
 
 void json_sharer_note(struct json_sharer *sharer, const struct value *value)
 {
-    for (size_t i = 0; i < value_count(value); i++)
+    if (value->form == HOLDS_TEXT)
+        sharer->next_number += value_lazy_numbered(value) - 1;
+    for (size_t i = 0; value->form != HOLDS_TEXT && i < value_count(value); i++)
         json_sharer_note(sharer, value_part(value, i));
     take_number(sharer, value);
 }

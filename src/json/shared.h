@@ -9,10 +9,12 @@
 
 #include "json/json.h"
 
+enum { JSON_NUMBERED_STRING_MIN = 32 };
+
 static inline bool json_is_numbered(const struct value *value)
 {
-    enum { LONG_STRING = 32 };
-    return value->kind >= VALUE_ARRAY || (value->kind == VALUE_STRING && value->count >= LONG_STRING);
+    return value->kind >= VALUE_ARRAY ||
+           (value->kind == VALUE_STRING && value->count >= JSON_NUMBERED_STRING_MIN);
 }
 
 /* The writer's state. Zeroed is ready. Values are known by address, so all that were written must outlive

@@ -5,13 +5,13 @@ struct value *value_allocate(enum value_kind kind, size_t count, size_t contents
 {
     ENSURE(count <= UINT32_MAX);
     struct value *value = mem_alloc(sizeof *value + contents_size);
-    *value = (struct value){.references = 1, .kind = (uint16_t)kind, .count = (uint32_t)count};
+    *value = (struct value){.references = 1, .kind = (uint8_t)kind, .count = (uint32_t)count};
     return value;
 }
 
 void value_destroy(struct value *value)
 {
-    for (size_t i = 0; i < value_count(value); i++) {
+    for (size_t i = 0; value->form != HOLDS_TEXT && i < value_count(value); i++) {
         if (value->kind == VALUE_ARRAY) {
             value_release(value_items(value)[i]);
         } else {

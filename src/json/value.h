@@ -14,10 +14,14 @@
 
 enum value_kind { VALUE_NULL, VALUE_BOOLEAN, VALUE_NUMBER, VALUE_STRING, VALUE_ARRAY, VALUE_OBJECT };
 
+/* What an array or an object holds. A lazy one (json_parse_lazily) gets its parts when they are first read.
+ */
+enum value_form { HOLDS_PARTS, HOLDS_TEXT, HOLDS_TEXT_AND_PARTS };
+
 /* The contents follow the header: text; a double and its text; items; or members and an index of them. */
 struct value {
     uint32_t references; /* 0 for the constants, which are never freed */
-    uint16_t kind;
+    uint8_t kind, form;
     uint16_t depth; /* levels of arrays and objects; stops at UINT16_MAX */
     uint32_t size;  /* bytes of its compact JSON text; stops at UINT32_MAX. Check it before writing */
     uint32_t count; /* items, members, or bytes of text */
@@ -161,15 +165,24 @@ static inline size_t value_count(const struct value *value)
     return value && value->kind >= VALUE_ARRAY ? value->count : 0;
 }
 
+void value_parse_parts(const struct value *container);
+
+static inline const void *value_parts(const struct value *container)
+{
+    if (__builtin_expect(container->form == HOLDS_TEXT, false))
+        value_parse_parts(container);
+    return container + 1;
+}
+
 static inline struct value *const *value_items(const struct value *array)
 {
-    return (struct value *const *)(const void *)(array + 1);
+    return value_parts(array);
 }
 
 /* In the order in which they were written. */
 static inline const struct member *value_members(const struct value *object)
 {
-    return (const struct member *)(const void *)(object + 1);
+    return value_parts(object);
 }
 
 static inline const struct value *value_at(const struct value *array, size_t index)

@@ -1,6 +1,7 @@
 /* Values know the size of their text, so writing reserves it once and then checks nothing. */
 #include "json/escape.h"
 #include "json/json.h"
+#include "json/layout.h"
 
 static char *write_text(char *out, struct str text)
 {
@@ -29,6 +30,8 @@ static char *write_value(char *out, const struct value *value)
     default:
         break;
     }
+    if (value->form != HOLDS_PARTS)
+        return write_text(out, value_lazy_text(value));
     bool is_object = value->kind == VALUE_OBJECT;
     *out++ = is_object ? '{' : '[';
     for (size_t i = 0; i < value->count; i++) {

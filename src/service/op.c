@@ -90,7 +90,7 @@ int op_status(const struct op *op)
 const struct value *op_parse(struct op *op, struct str text, const char *type, const char *opening)
 {
     struct json_error error;
-    struct value *value = json_parse(text, &error);
+    struct value *value = json_parse_lazily(text, &error);
     if (value)
         return op_keep(op, value);
     struct buf message = {0};

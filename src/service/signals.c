@@ -95,7 +95,7 @@ bool signal_task_success(struct op *op, struct str text, struct str output_text)
     struct cached_execution *cached = NULL;
     if (!find_task(op, text, &token, &cached))
         return false;
-    const struct value *output = op_keep(op, json_parse(output_text, &(struct json_error){0}));
+    const struct value *output = op_keep(op, json_parse_lazily(output_text, &(struct json_error){0}));
     if (output)
         return step_task(op, &token, cached, (struct stimulus){STIMULUS_SUCCESS, .value = output});
     struct buf message = {0};

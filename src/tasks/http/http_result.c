@@ -23,7 +23,7 @@ static struct value *result_of(const struct http_response *response)
 {
     struct str text = response->body;
     str_drop_prefix(&text, BYTE_ORDER_MARK);
-    struct value *body = json_parse(text, NULL);
+    struct value *body = json_parse_lazily(text, NULL);
     return OBJECT({"Headers", all_http_headers(response)}, {"ResponseBody", body ? body : value_string(text)},
                   {"StatusCode", value_integer(response->status)},
                   {"StatusText", value_string_repaired(response->reason)});

@@ -37,7 +37,7 @@ static struct value *parse_result(struct task_call *call, const struct invocatio
     if (str_trim(payload).len == 0)
         return value_null();
     struct json_error fault;
-    struct value *result = json_parse(payload, &fault);
+    struct value *result = json_parse_lazily(payload, &fault);
     if (result)
         return result;
     /* Lambda lets a custom runtime answer with any bytes. pawl's own functions have promised JSON. */

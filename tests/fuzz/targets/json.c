@@ -82,8 +82,23 @@ static bool check_shared(struct str text)
     return !text.len;
 }
 
+static void check_lazy(struct str text, bool is_json)
+{
+    struct value *lazy = json_parse_lazily(text, NULL);
+    ENSURE(is_json == (lazy != NULL));
+    if (!lazy)
+        return;
+    struct value *parsed = json_parse(text, NULL), *written = json_text(parsed),
+                 *lazily_written = json_text(lazy);
+    ENSURE(value_equal(written, lazily_written) && lazy->depth == parsed->depth);
+    check_sharing(lazy);
+    ENSURE(value_equal(lazy, parsed));
+    value_release(value_array((struct value *[]){lazy, parsed, written, lazily_written}, 4));
+}
+
 bool fuzz_one(struct str input)
 {
     bool is_plain = check_plain(input);
+    check_lazy(input, is_plain);
     return check_shared(input) || is_plain;
 }

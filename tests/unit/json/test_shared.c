@@ -22,6 +22,17 @@ TEST(an_unknown_reference_is_refused)
     array_discard(&numbered);
 }
 
+/* A value with lazy parts, of which the first may have been read. */
+static struct value *random_payload(struct rng *rng)
+{
+    struct value *value = random_value(rng, 3), *text = json_text(value);
+    value_replace(&value, json_parse_lazily(value_str(text), NULL));
+    if (value_count(value) && rng_below(rng, 2))
+        value_hash(value_part(value, 0));
+    value_release(text);
+    return value;
+}
+
 /* Each entry holds something new and something earlier. */
 static struct value *random_series(struct rng *rng)
 {
@@ -29,7 +40,8 @@ static struct value *random_series(struct rng *rng)
     array_add(&series, random_value(rng, 2));
     for (size_t i = 1; i < 30; i++) {
         struct value *earlier = value_retain(series.list.items[rng_below(rng, i)]);
-        array_add(&series, OBJECT({"new", random_value(rng, 2)}, {"old", earlier}));
+        array_add(&series,
+                  OBJECT({"new", i % 2 ? random_value(rng, 2) : random_payload(rng)}, {"old", earlier}));
     }
     return array_finish(&series);
 }

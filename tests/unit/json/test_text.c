@@ -101,6 +101,75 @@ TEST(any_value_reads_back)
     buf_free(&text);
 }
 
+/* Returns whether the text is JSON. Nothing reads the lazy value's parts until the last comparison. */
+static bool assert_lazy_agrees(struct str text)
+{
+    struct json_error error, lazy_error;
+    struct value *value = json_parse(text, &error), *lazy = json_parse_lazily(text, &lazy_error);
+    if (!value) {
+        assert_null(lazy);
+        assert_true(error.problem == lazy_error.problem && error.offset == lazy_error.offset);
+        return false;
+    }
+    struct value *written = json_text(value), *lazily_written = json_text(lazy), *copy = value_copy(lazy);
+    assert_true(value_equal(written, lazily_written));
+    assert_true(lazy->size == value->size && lazy->depth == value->depth);
+    assert_true(value_equal(copy, value) && value_equal(lazy, value));
+    struct value *const all[] = {value, lazy, written, lazily_written, copy};
+    value_release(value_array(all, COUNT_OF(all)));
+    return true;
+}
+
+TEST(a_lazy_parse_gives_the_same_value_or_error)
+{
+    static const char *const texts[] = {"[{\"a\":1,\"a\":2}]",
+                                        "[[{\"a\":1,\"\\u0061\":2}]]",
+                                        "[[\"\\/\"],[\"\\u00e9\\n\"]]",
+                                        "[[1,]]",
+                                        "[{\"a\":1,}]",
+                                        "[[,1]]",
+                                        "[[01]]",
+                                        "[[1 2]]",
+                                        "[{\"a\" 1}]",
+                                        "[[nul]]",
+                                        "[[\"\xed\xa0\x80\"]]",
+                                        "[[\"\t\"]]",
+                                        "[[}]",
+                                        "[[ ],{ }]",
+                                        "[{\"\":1,\"\":2}]"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_lazy_agrees(str_of(texts[i]));
+    struct rng rng = rng_seeded(9);
+    struct buf text = {0};
+    for (int i = 0; i < 6000; i++, text.len = 0) {
+        struct value *value = random_value(&rng, 3);
+        (i % 2 ? json_write : json_write_pretty)(&text, value);
+        assert_true(assert_lazy_agrees(buf_str(&text)));
+        text.data[rng_below(&rng, text.len)] = "[]{},:\"\\ 0e-\x80"[rng_below(&rng, 13)];
+        assert_lazy_agrees(buf_str(&text));
+        value_release(value);
+    }
+    for (int depth = JSON_DEPTH_MAX; depth <= JSON_DEPTH_MAX + 1; depth++, text.len = 0) {
+        for (int i = 0; i < 2 * depth; i++)
+            buf_add_char(&text, i < depth ? '[' : ']');
+        assert_int_equal(assert_lazy_agrees(buf_str(&text)), depth == JSON_DEPTH_MAX);
+    }
+    buf_free(&text);
+}
+
+TEST(a_lazy_part_is_parsed_only_when_it_is_read)
+{
+    struct value *value = json_parse_lazily(STR("{\"a\": {\"b\": [1, \"\xc3\xa9\\n\"]}}"), NULL),
+                 *text = json_text(value);
+    const struct value *part = value_field(value, "a");
+    assert_str(value_str(text), "{\"a\":{\"b\":[1,\"\xc3\xa9\\n\"]}}");
+    assert_int_equal(part->form, HOLDS_TEXT);
+    assert_int_equal(value_count(value_field(part, "b")), 2);
+    assert_int_equal(part->form, HOLDS_TEXT_AND_PARTS);
+    value_release(text);
+    value_release(value);
+}
+
 TEST(damaged_text_is_read_or_refused_within_its_bounds)
 {
     struct rng rng = rng_seeded(7);
@@ -145,6 +214,8 @@ int main(void)
         cmocka_unit_test(an_error_has_a_line_and_a_column),
         cmocka_unit_test(nesting_stops_at_the_limit),
         cmocka_unit_test(any_value_reads_back),
+        cmocka_unit_test(a_lazy_parse_gives_the_same_value_or_error),
+        cmocka_unit_test(a_lazy_part_is_parsed_only_when_it_is_read),
         cmocka_unit_test(a_value_written_as_a_string_reads_back_as_its_text),
         cmocka_unit_test(damaged_text_is_read_or_refused_within_its_bounds),
     };
