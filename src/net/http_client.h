@@ -49,7 +49,7 @@ bool http_headers_next(struct str *headers, struct str *name, struct str *value)
 struct http_call {
     struct http_post post;
 
-    /* May be NULL. Asked just before a call that had to wait, for its turn or a connection, is sent. */
+    /* May be NULL. Asked when the call's turn comes, and again if it has had to wait for a connection. */
     bool (*is_wanted)(struct http_call *call);
 
     /* Called once, from the loop and never from within http_client_send. The response is lent. */

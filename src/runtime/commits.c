@@ -179,8 +179,8 @@ static void on_written(void *context, const struct error *failure)
         log_message("the store can be written again");
     commits->failure.code = ERROR_NONE;
     store_note_commit(runtime->store, ++commits->ended);
+    runtime_request_turn(runtime); /* first, so that the next commit does not wait for this one's calls */
     end(numbered(commits, commits->ended), NULL);
-    runtime_request_turn(runtime);
 }
 
 static void write_sealed(evutil_socket_t fd, short what, void *context)

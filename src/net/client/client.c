@@ -40,7 +40,7 @@ struct http_client {
     size_t concurrency, calls, connections, started_in_pass;
     struct origin_pool *pools[REACH_COUNT]; /* by origin. A connection serves only calls with its own rules */
     TAILQ_HEAD(, pooled) busy, idle;        /* the oldest is first */
-    struct event *next_pass;
+    struct event *this_pass, *next_pass;
     STAILQ_HEAD(, http_call) queue;
 };
 
@@ -182,6 +182,19 @@ static void on_next_pass(evutil_socket_t fd, short what, void *context)
     start_queued(client);
 }
 
+static void on_this_pass(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    start_queued(context);
+}
+
+/* Calls are sent after the events at hand, so that the next commit is being written meanwhile. */
+static void start_in_this_pass(struct http_client *client)
+{
+    if (!STAILQ_EMPTY(&client->queue))
+        event_active(client->this_pass, EV_TIMEOUT, 0);
+}
+
 static void on_ended(struct outgoing *connection, const struct http_response *response)
 {
     struct http_client *client = CONTAINER_OF(connection->context, struct http_client, context);
@@ -200,7 +213,7 @@ static void on_ended(struct outgoing *connection, const struct http_response *re
         return;
     client->calls--;
     call->ended(call, response);
-    start_queued(client);
+    start_in_this_pass(client);
 }
 
 struct http_client *http_client_new(struct event_base *base, size_t concurrency)
@@ -221,12 +234,12 @@ void http_client_use_socket(struct http_client *client, const char *path)
 
 void http_client_send(struct http_client *client, struct http_call *call)
 {
-    if (!client->next_pass)
+    if (!client->next_pass) {
+        client->this_pass = evtimer_new(client->context.base, on_this_pass, client);
         client->next_pass = evtimer_new(client->context.base, on_next_pass, client);
-    if (has_room(client) && STAILQ_EMPTY(&client->queue))
-        start(client, call);
-    else
-        STAILQ_INSERT_TAIL(&client->queue, call, link);
+    }
+    STAILQ_INSERT_TAIL(&client->queue, call, link);
+    start_in_this_pass(client);
 }
 
 void http_client_free(struct http_client *client)
@@ -238,8 +251,10 @@ void http_client_free(struct http_client *client)
     while (!TAILQ_EMPTY(&client->idle))
         discard(client, TAILQ_FIRST(&client->idle));
     outgoing_context_free(&client->context);
-    if (client->next_pass)
+    if (client->next_pass) {
+        event_free(client->this_pass);
         event_free(client->next_pass);
+    }
     free(client);
 }
 
