@@ -1,11 +1,16 @@
 /* How text is spelt inside a JSON string. Private to src/json. */
 #pragma once
 
-#include "base/str.h"
+#include "base/buf.h"
 
 #include <endian.h>
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+enum { ESCAPE_BLOCK = 32 };
+
+/* What each short escape that escape_write uses stands for, by its letter; otherwise 0. */
+extern const char escape_meanings[256];
 
 /* How many leading bytes are printable ASCII other than a quote or a backslash. */
 static inline size_t escape_plain_run(const char *from, const char *end)
@@ -32,5 +37,10 @@ static inline size_t escape_plain_run(const char *from, const char *end)
 /* The length of `text` once escaped, without the quotes. */
 size_t escape_size(struct str text);
 
-/* Writes escape_size(text) bytes and returns their end. */
+/* Writes escape_size(text) bytes and returns their end. It may scribble up to ESCAPE_BLOCK bytes ahead, but
+ * not past that end. */
 char *escape_write(char *out, struct str text);
+
+/* Appends a string's contents to `text` while they are printable ASCII or such escapes. Returns where it
+ * stops. */
+const char *escape_read(struct buf *text, const char *at, const char *end);

@@ -24,6 +24,7 @@ struct json_parser {
     struct buf unescaped;
     struct value *recent_keys[RECENT_KEYS]; /* rows of a table repeat their keys */
     struct array_builder *numbered;         /* only for shared JSON */
+    struct json_external *external;         /* likewise */
     struct json_repeats *repeats;           /* only if asked for */
     struct skimmed *skimmed;                /* only for a lazy parse */
 };
@@ -67,47 +68,43 @@ static struct value *parse_word(struct json_parser *parser, struct str word, str
     return constant;
 }
 
-static bool take_escape(struct json_parser *parser)
+/* Takes "\/" or "\u", which json_write may spell otherwise. */
+static bool take_other_escape(struct json_parser *parser)
 {
-    static const char meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    if (parser->end - parser->at >= 2 && meanings[(unsigned char)parser->at[1]]) {
-        buf_add_char(&parser->unescaped, meanings[(unsigned char)parser->at[1]]);
-        parser->at += 2;
-        return true;
-    }
     struct str rest = {parser->at, (size_t)(parser->end - parser->at)};
-    uint32_t code_point;
-    if (!unicode_escape_take(&rest, &code_point))
+    uint32_t code_point = '/';
+    if (!str_drop_prefix(&rest, STR("\\/")) && !unicode_escape_take(&rest, &code_point))
         return false;
     parser->at = rest.data;
     utf8_add(&parser->unescaped, code_point);
     return true;
 }
 
-/* Goes on with a string whose plain start has been passed. */
-static struct value *parse_string_rest(struct json_parser *parser, const char *start)
+static struct value *parse_escaped_string(struct json_parser *parser, const char *start)
 {
-    parser->unescaped.len = 0;
-    for (;;) {
-        buf_add(&parser->unescaped, (struct str){start, (size_t)(parser->at - start)});
+    struct buf *text = &parser->unescaped;
+    bool is_as_written = true; /* by json_write, so that its size is known */
+    text->len = 0;
+    for (parser->at = start;;) {
+        parser->at = escape_read(text, parser->at, parser->end);
         int c = peek(parser);
-        start = parser->at;
         if (take(parser, '"'))
-            return value_string(buf_str(&parser->unescaped));
+            return is_as_written ? value_string_sized(buf_str(text), (size_t)(parser->at - 1 - start))
+                                 : value_string(buf_str(text));
         if (c < ' ')
             return fail(parser,
                         c < 0 ? "the text ends inside a string" : "a control character must be escaped");
         if (c == '\\') {
-            if (!take_escape(parser))
+            if (!take_other_escape(parser))
                 return fail(parser, "unknown escape in a string");
-            start = parser->at;
-        } else {
-            parser->at += utf8_valid_length((struct str){start, (size_t)(parser->end - start)});
-            if (parser->at == start)
-                return fail(parser, "the text is not UTF-8");
+            is_as_written = false;
+            continue;
         }
-        parser->at += escape_plain_run(parser->at, parser->end);
+        size_t length = utf8_valid_length((struct str){parser->at, (size_t)(parser->end - parser->at)});
+        if (!length)
+            return fail(parser, "the text is not UTF-8");
+        buf_add(text, (struct str){parser->at, length});
+        parser->at += length;
     }
 }
 
@@ -117,7 +114,7 @@ static struct value *parse_string(struct json_parser *parser, bool is_key)
     struct str text = {start, escape_plain_run(start, parser->end)};
     parser->at += text.len;
     if (!take(parser, '"'))
-        return parse_string_rest(parser, start);
+        return parse_escaped_string(parser, start);
     if (!is_key || !text.len)
         return value_string_sized(text, text.len);
 
@@ -239,13 +236,15 @@ static struct value *parse_in_full(struct json_parser *parser, int first)
 
 static struct value *parse_reference(struct json_parser *parser)
 {
+    bool is_external = *parser->at == '@';
     const char *start = ++parser->at;
     int64_t number;
     if (!json_pass_digits(&parser->at, parser->end) ||
         !str_to_integer((struct str){start, (size_t)(parser->at - start)}, &number) ||
-        (size_t)number >= parser->numbered->list.count)
+        (is_external ? !parser->external : (size_t)number >= parser->numbered->list.count))
         return fail(parser, "unknown reference");
-    return value_retain(parser->numbered->list.items[number]);
+    return is_external ? parser->external->read(parser->external, number)
+                       : value_retain(parser->numbered->list.items[number]);
 }
 
 static struct value *parse_value(struct json_parser *parser)
@@ -253,7 +252,8 @@ static struct value *parse_value(struct json_parser *parser)
     int first = skip_space(parser);
     if (first == '#' && parser->numbered)
         return parse_reference(parser);
-    struct value *value = parse_in_full(parser, first);
+    struct value *value =
+        first == '@' && parser->numbered ? parse_reference(parser) : parse_in_full(parser, first);
     if (parser->numbered && value && json_is_numbered(value))
         array_add(parser->numbered, value_retain(value));
     return value;
@@ -313,12 +313,14 @@ struct value *json_parse_noting_repeats(struct str text, struct json_error *erro
     return parse_text(&(struct json_parser){.repeats = repeats}, text, error);
 }
 
-struct value *json_parse_shared(struct str *text, struct array_builder *numbered)
+struct value *json_parse_shared(struct str *text, struct array_builder *numbered,
+                                struct json_external *external)
 {
     struct json_parser parser = {.at = text->data,
                                  .end = text->data + text->len,
                                  .depth_left = SHARED_DEPTH_MAX,
-                                 .numbered = numbered};
+                                 .numbered = numbered,
+                                 .external = external};
     struct value *value = parse_value(&parser);
     *text = (struct str){parser.at, (size_t)(parser.end - parser.at)};
     parser_free(&parser);

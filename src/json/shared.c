@@ -46,14 +46,8 @@ static void take_number(struct json_sharer *sharer, const struct value *value)
     sharer->next_number += json_is_numbered(value);
 }
 
-void json_write_shared(struct buf *out, const struct value *value, struct json_sharer *sharer)
+static void write_in_full(struct buf *out, const struct value *value, struct json_sharer *sharer)
 {
-    const struct json_share *earlier = sharer->used && may_recur(value) ? find_share(sharer, value) : NULL;
-    if (earlier && earlier->value) {
-        buf_add_char(out, '#');
-        buf_add_integer(out, earlier->number);
-        return;
-    }
     if (value->kind < VALUE_ARRAY || value->form != HOLDS_PARTS) {
         json_write(out, value);
         json_sharer_note(sharer, value);
@@ -72,6 +66,28 @@ void json_write_shared(struct buf *out, const struct value *value, struct json_s
     }
     buf_add_char(out, is_object ? '}' : ']');
     take_number(sharer, value);
+}
+
+void json_write_shared(struct buf *out, const struct value *value, struct json_sharer *sharer)
+{
+    const struct json_share *earlier = sharer->used && may_recur(value) ? find_share(sharer, value) : NULL;
+    if (earlier && earlier->value) {
+        buf_add_char(out, '#');
+        buf_add_integer(out, earlier->number);
+        return;
+    }
+    struct json_external *external = value->size >= JSON_EXTERNAL_BYTES_MIN ? sharer->external : NULL;
+    int64_t id = external ? external->find_id(external, value) : 0;
+    if (id) {
+        buf_add_char(out, '@');
+        buf_add_integer(out, id);
+        take_number(sharer, value);
+        return;
+    }
+    size_t start = out->len;
+    write_in_full(out, value, sharer);
+    if (external && out->len - start >= value->size / 2)
+        external->note_written(external, value);
 }
 
 void json_sharer_note(struct json_sharer *sharer, const struct value *value)

@@ -43,7 +43,7 @@ static inline const char *skim_string(const char *at, const char *end, size_t *l
     const char *start = ++at;
     size_t escapes = 0;
     while ((at += escape_plain_run(at, end)) < end && *at != '"') {
-        bool is_escape = *at == '\\' && end - at >= 2 && at[1] && strchr("\"\\bfnrt", at[1]);
+        bool is_escape = *at == '\\' && end - at >= 2 && escape_meanings[(unsigned char)at[1]];
         size_t size = is_escape    ? 2
                       : *at & 0x80 ? utf8_valid_length((struct str){at, (size_t)(end - at)})
                                    : 0;

@@ -75,15 +75,11 @@ void json_write_as_string(struct buf *out, const struct value *value)
     /* JSON text needs only its quotes and backslashes escaped, so it at most doubles. It is written at the
      * end of that room, and spread out from the start. */
     ENSURE(value->size < UINT32_MAX);
-    char *start = buf_reserve(out, 2 * (size_t)value->size + 2), *to = start;
-    char *text = start + value->size + 2, *end = write_value(text, value);
+    size_t size = value->size, gap = size + 2 + ESCAPE_BLOCK;
+    char *start = buf_reserve(out, gap + size), *to = start, *text = start + gap;
+    write_value(text, value);
     *to++ = '"';
-    for (const char *from = text; from < end; from++) {
-        char byte = *from;
-        *to = '\\';
-        to += (byte == '"') | (byte == '\\');
-        *to++ = byte;
-    }
+    to = escape_write(to, (struct str){text, size});
     *to++ = '"';
     out->len += (size_t)(to - start);
 }

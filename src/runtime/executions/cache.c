@@ -180,8 +180,7 @@ void cache_unpin(struct runtime *runtime, struct cached_execution *cached)
 
 size_t cache_weight(const struct cached_execution *cached)
 {
-    const struct journal *journal = &cached->journal;
-    size_t text_bytes = cached->execution.input->size + journal->snapshot_bytes + journal->delta_bytes;
+    size_t text_bytes = cached->execution.input->size + journal_live_bytes(&cached->journal);
     return EMPTY_WEIGHT + PARSED_TO_TEXT * text_bytes;
 }
 

@@ -33,6 +33,7 @@ static void save(struct change_set *set, struct cached_execution *cached)
         *VECTOR_PUSH(&set->effects) = (struct pending_effect){cached, outcome->effects.items[i]};
     outcome->effects.count = 0;
     outcome_free(outcome);
+    large_values_forget_unused(&cached->journal.large_values);
     cached->is_unsaved = false;
     cache_weigh(runtime, cached);
     backlog_update(runtime, cached);

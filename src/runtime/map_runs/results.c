@@ -112,7 +112,7 @@ static bool add_child(struct results *results, const struct execution_row *row, 
     execution_init(&child);
     child.workflow = &workflow;
     child.name = value_string(row->name);
-    bool read = journal_load(&(struct journal){.row = *row}, results->runtime->store, &child, error);
+    bool read = journal_read_execution(results->runtime->store, row, &child, error);
     if (read)
         add_outcome(results, &child);
     execution_free(&child);

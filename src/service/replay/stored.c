@@ -63,8 +63,8 @@ static bool read_summary(struct op *op, struct stored_recording *stored, struct 
     struct execution child;
     execution_init(&child);
     child.workflow = revision ? &revision->workflow : NULL;
-    stored->is_read = revision && journal_load(&(struct journal){.row = stored->row}, op->runtime->store,
-                                               &child, &op->error);
+    stored->is_read =
+        revision && journal_read_execution(op->runtime->store, &stored->row, &child, &op->error);
     if (stored->is_read) {
         recording_summarize(stored->recording, &child);
         slice->bytes += child.input->size + (child.output ? child.output->size : 0);

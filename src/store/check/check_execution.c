@@ -3,6 +3,7 @@
 #include "store/check/checker.h"
 #include "store/journal/journal.h"
 #include "store/journal/record.h"
+#include "store/journal/value_records.h"
 #include "store/queues.h"
 
 #include <inttypes.h>
@@ -23,19 +24,20 @@ static bool check_mark(struct checker *checker, const struct execution *executio
 
 /* `expected_event` is the id that must follow the record's last event. */
 static bool check_record(struct checker *checker, const struct execution *execution,
-                         const struct record_row *record, uint32_t expected_event, struct error *error)
+                         struct value_records *values, const struct record_row *record,
+                         uint32_t expected_event, struct error *error)
 {
     struct outcome outcome = {0};
     uint32_t next_event;
-    bool is_understood =
-        record_read_events(record->body, record->first_event, UINT32_MAX, &outcome, &next_event) &&
-        !record->previous == !!(record_flags(record->body) & RECORD_OPENING);
+    bool is_understood = record_read_events(record->body, record->first_event, UINT32_MAX, &outcome,
+                                            &next_event, &values->external) &&
+                         !record->previous == !!(record_flags(record->body) & RECORD_OPENING);
     for (size_t i = 0; is_understood && i < outcome.events.count; i++)
         is_understood = outcome.events.items[i].previous_id < outcome.events.items[i].id;
     outcome_free(&outcome);
     checker->check->records++;
     if (!is_understood)
-        return error_set(error, "journal record %" PRId64 " cannot be understood", record->id);
+        return value_records_fail(values, record->id, error);
     if (!execution->workflow->is_express &&
         (next_event != expected_event || (!record->previous && record->first_event != 1)))
         return error_set(error, "its history has a gap at journal record %" PRId64, record->id);
@@ -45,17 +47,20 @@ static bool check_record(struct checker *checker, const struct execution *execut
 static bool check_chain(struct checker *checker, const struct execution_row *row,
                         const struct execution *execution, struct error *error)
 {
+    struct large_values known = {0};
+    struct value_records values = value_records_of(&checker->store, &known);
     struct record_row record = {.previous = row->last_record, .first_event = execution->event_count + 1};
     struct buf body = {0};
     bool is_whole = true;
     while (is_whole && record.previous) {
         uint32_t expected_event = record.first_event;
         is_whole = store_read_record(&checker->store, record.previous, &record, &body, error) &&
-                   check_record(checker, execution, &record, expected_event, error) &&
+                   check_record(checker, execution, &values, &record, expected_event, error) &&
                    (shard_of_id(record.id) == shard_of_id(row->id) ||
                     error_set(error, "journal record %" PRId64 " is another execution's", record.id));
     }
     buf_free(&body);
+    large_values_free(&known);
     return is_whole &&
            (record.id == row->first_record ||
             error_set(error, "its journal does not begin with record %" PRId64, row->first_record));
@@ -198,7 +203,7 @@ bool checker_verify(struct checker *checker, const struct execution_row *row, co
     execution.id = row->id;
     execution.owner_id = owner_of_machine_id(row->machine_id);
     execution.workflow = &own;
-    bool is_whole = journal_load(&(struct journal){.row = *row}, &checker->store, &execution, error) &&
+    bool is_whole = journal_read_execution(&checker->store, row, &execution, error) &&
                     take_origin(&execution, &own, error) && check_chain(checker, row, &execution, error) &&
                     check_row(row, &execution, error) && check_queue(checker, &execution, error) &&
                     check_places(checker, &execution, error) && check_turn(checker, &execution, error);

@@ -57,7 +57,8 @@ void code_value(struct codec *codec, struct value **value)
         return;
     }
     bool is_present = !codec->failed && codec->in.len && codec->in.data[0];
-    value_replace(value, is_present ? json_parse_shared(&codec->in, &codec->numbered) : NULL);
+    value_replace(value, is_present ? json_parse_shared(&codec->in, &codec->numbered, codec->sharer.external)
+                                    : NULL);
     codec->failed |= (is_present && !*value) || !str_drop_prefix(&codec->in, STR("\0"));
 }
 

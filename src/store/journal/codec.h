@@ -7,8 +7,8 @@
 #include "json/shared.h"
 
 struct codec {
-    struct buf *out; /* NULL when reading */
-    struct json_sharer sharer;
+    struct buf *out;           /* NULL when reading */
+    struct json_sharer sharer; /* a reader uses only its `external` */
 
     struct str in;
     struct array_builder numbered;

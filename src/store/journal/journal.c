@@ -1,6 +1,7 @@
 #include "store/journal/journal.h"
 
 #include "store/journal/record.h"
+#include "store/journal/value_records.h"
 #include "store/queues.h"
 #include "store/read_set.h"
 
@@ -41,6 +42,17 @@ static void append_queue_effects(struct batch *batch, const struct execution_row
 void journal_free(struct journal *journal)
 {
     execution_row_free(&journal->row);
+    large_values_free(&journal->large_values);
+}
+
+size_t journal_live_bytes(const struct journal *journal)
+{
+    size_t bytes = journal->snapshot_bytes + journal->delta_bytes;
+    for (size_t i = 0; i < journal->large_values.list.count; i++) {
+        const struct large_value *large = &journal->large_values.list.items[i];
+        bytes += large->record ? large->value->size : 0;
+    }
+    return bytes;
 }
 
 /* Returns the state that failed, or else the innermost open state of the first unfinished branch. */
@@ -85,7 +97,7 @@ static void update_row(struct journal *journal, struct batch *batch, const struc
     row.revision_id = journal->next_revision_id ? journal->next_revision_id : row.revision_id;
     row.last_record = record;
     batch_put_execution(batch, &row, journal->row.last_record ? &journal->row : NULL);
-    journal_free(journal);
+    execution_row_free(&journal->row);
     execution_row_copy(&journal->row, &row);
 }
 
@@ -118,12 +130,16 @@ void journal_append(struct journal *journal, struct store *store, struct batch *
     int64_t last = journal->row.last_record;
     struct buf body = {0};
     buf_reserve(&body, 4000);
+    struct value_records values = value_records_of(store, &journal->large_values);
+    values.batch = batch;
+    values.shard = shard_of_id(execution->id);
     do {
         struct record_row record = {.previous = last, .first_event = earlier_events + written + 1};
+        values.next = &record;
         body.len = 0;
         written =
             (uint32_t)record_write(&body, (last ? 0 : RECORD_OPENING) | (is_snapshot ? RECORD_SNAPSHOT : 0),
-                                   execution, outcome, written);
+                                   execution, outcome, written, &values.external);
         record.body = buf_str(&body);
         last = add_record(store, batch, execution, record, earlier_events + written);
         journal->row.first_record = record.previous ? journal->row.first_record : last;
@@ -144,18 +160,13 @@ static size_t fetch_size(size_t read_so_far)
     return 1 + FETCH_GROWTH * read_so_far;
 }
 
-static bool fail_to_decode(int64_t record, struct error *error)
-{
-    return error_set_code(error, ERROR_CORRUPT, "journal record %lld cannot be understood",
-                          (long long)record);
-}
-
-static bool load_opening(struct store *store, int64_t id, struct execution *execution, struct error *error)
+static bool load_opening(struct value_records *values, int64_t id, struct execution *execution,
+                         struct error *error)
 {
     struct record_row record;
     struct buf body = {0};
-    bool loaded = store_read_record(store, id, &record, &body, error) &&
-                  (record_read_opening(record.body, execution) || fail_to_decode(id, error));
+    bool loaded = store_read_record(values->store, id, &record, &body, error) &&
+                  (record_read_opening(record.body, execution) || value_records_fail(values, id, error));
     buf_free(&body);
     return loaded;
 }
@@ -177,17 +188,29 @@ bool journal_load(struct journal *journal, struct store *store, struct execution
     } while (loaded && !(record_flags(record.body) & RECORD_SNAPSHOT));
 
     struct parent_slots parents = {0};
+    struct value_records values = value_records_of(store, &journal->large_values);
     bool is_decoded = true;
     for (size_t i = bodies.count; i-- > 0;) {
-        is_decoded = loaded && is_decoded && record_apply(buf_str(&bodies.items[i]), execution, &parents);
+        is_decoded = loaded && is_decoded &&
+                     record_apply(buf_str(&bodies.items[i]), execution, &parents, &values.external);
         buf_free(&bodies.items[i]);
     }
     is_decoded = is_decoded && frame_tree_relink(&execution->frames, parents.by_slot.items) &&
                  (execution->frames.root || execution->status == STATUS_SUCCEEDED);
+    large_values_forget_unused(&journal->large_values);
     free(parents.by_slot.items);
     free(bodies.items);
-    return loaded && (is_decoded || fail_to_decode(journal->row.last_record, error)) &&
-           (execution->input || load_opening(store, journal->row.first_record, execution, error));
+    return loaded && (is_decoded || value_records_fail(&values, journal->row.last_record, error)) &&
+           (execution->input || load_opening(&values, journal->row.first_record, execution, error));
+}
+
+bool journal_read_execution(struct store *store, const struct execution_row *row, struct execution *execution,
+                            struct error *error)
+{
+    struct journal journal = {.row = *row};
+    bool loaded = journal_load(&journal, store, execution, error);
+    large_values_free(&journal.large_values);
+    return loaded;
 }
 
 void journal_prefetch(struct store *store, const struct execution_row *row)
@@ -200,14 +223,15 @@ void journal_prefetch(struct store *store, const struct execution_row *row)
     buf_free(&body);
 }
 
-static bool read_events(struct store *store, int64_t id, uint32_t last_wanted, struct outcome *outcome,
-                        uint32_t *next_event, struct error *error)
+static bool read_events(struct value_records *values, int64_t id, uint32_t last_wanted,
+                        struct outcome *outcome, uint32_t *next_event, struct error *error)
 {
     struct record_row record;
     struct buf body = {0};
-    bool read = store_read_record(store, id, &record, &body, error) &&
-                (record_read_events(record.body, record.first_event, last_wanted, outcome, next_event) ||
-                 fail_to_decode(id, error));
+    bool read = store_read_record(values->store, id, &record, &body, error) &&
+                (record_read_events(record.body, record.first_event, last_wanted, outcome, next_event,
+                                    &values->external) ||
+                 value_records_fail(values, id, error));
     buf_free(&body);
     return read;
 }
@@ -217,7 +241,8 @@ bool journal_count_events(struct store *store, const struct execution_row *row, 
 {
     struct outcome outcome = {0};
     uint32_t next_event = 1;
-    bool read = read_events(store, row->last_record, 0, &outcome, &next_event, error);
+    struct value_records no_values = value_records_of(store, NULL); /* since no event is wanted */
+    bool read = read_events(&no_values, row->last_record, 0, &outcome, &next_event, error);
     *count = next_event - 1;
     outcome_free(&outcome);
     return read;
@@ -253,6 +278,8 @@ bool journal_read_events(struct store *store, const struct execution_row *row, u
     uint32_t low = backwards ? to : from, high = backwards ? from : to;
     struct record_ids ids = {0};
     bool read = find_records(store, row, low, high, &ids, error);
+    struct large_values known = {0};
+    struct value_records values = value_records_of(store, &known);
     bool wanted = true;
     uint32_t visited = 0;
     for (size_t i = 0, count = ids.latest_first.count; read && wanted && i < count; i++) {
@@ -263,7 +290,7 @@ bool journal_read_events(struct store *store, const struct execution_row *row, u
         int64_t id = ids.latest_first.items[at];
         read = store_expect_record(store, id, backwards ? id : ids.latest_first.items[at + 1 - ahead], ahead,
                                    true, error) &&
-               read_events(store, id, high, &outcome, &next_event, error);
+               read_events(&values, id, high, &outcome, &next_event, error);
         for (size_t j = 0; read && wanted && j < outcome.events.count; j++) {
             const struct event *event = &outcome.events.items[backwards ? outcome.events.count - 1 - j : j];
             if (event->id == (backwards ? from - visited : from + visited) && visited <= high - low) {
@@ -274,6 +301,7 @@ bool journal_read_events(struct store *store, const struct execution_row *row, u
         outcome_free(&outcome);
     }
     free(ids.latest_first.items);
+    large_values_free(&known);
     /* The links between records were followed unchecked, so a damaged link shows as missing events. */
     return read && (!wanted || visited > high - low ||
                     error_set_code(error, ERROR_CORRUPT, "the journal is damaged: event %u is missing",

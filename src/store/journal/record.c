@@ -15,7 +15,8 @@
  * rather than numbered, and results are stored rather than evaluated again, so a record means the same to any
  * later pawl.
  *
- * All the values of a record are one series of shared JSON (json/shared.h). A record never refers to another.
+ * All the values of a record are one series of shared JSON (json/shared.h). It refers to no record but a
+ * value record (value_records.h).
  */
 #include "store/journal/record.h"
 
@@ -31,7 +32,7 @@
 /* This bound keeps the count of slots, and a parent's slot plus 2, under SLOTS_MAX too. */
 enum { SLOT_BOUND = SLOTS_MAX - 2 };
 
-enum { FLAGS_BOUND = RECORD_STAMPS_TOKENS * 2, EVENT_BYTES_MAX = 128 << 10, COUNT_SIZE = 4 };
+enum { FLAGS_BOUND = RECORD_VALUE * 2, EVENT_BYTES_MAX = 128 << 10, COUNT_SIZE = 4 };
 
 static void code_opening(struct codec *codec, struct execution *execution)
 {
@@ -312,9 +313,9 @@ static void read_frames(struct codec *codec, struct execution *execution, struct
 }
 
 size_t record_write(struct buf *out, unsigned flags, struct execution *execution, struct outcome *outcome,
-                    size_t first)
+                    size_t first, struct json_external *external)
 {
-    struct codec codec = {.out = out};
+    struct codec codec = {.out = out, .sharer.external = external};
     size_t flags_at = out->len;
     flags |= execution->turn || execution->begun_ms ? RECORD_HAS_TURN : 0;
     flags |= execution->stamps_tokens ? RECORD_STAMPS_TOKENS : 0;
@@ -339,9 +340,10 @@ unsigned record_flags(struct str body)
     return code_below(&(struct codec){.in = body}, 0, FLAGS_BOUND);
 }
 
-static struct codec start_reading(struct str body, struct execution *execution)
+static struct codec start_reading(struct str body, struct execution *execution,
+                                  struct json_external *external)
 {
-    struct codec codec = {.in = body};
+    struct codec codec = {.in = body, .sharer.external = external};
     if (code_below(&codec, 0, FLAGS_BOUND) & RECORD_OPENING)
         code_opening(&codec, execution);
     return codec;
@@ -353,29 +355,55 @@ static bool finish_reading(struct codec *codec)
     return !codec->failed;
 }
 
+static void code_value_record(struct codec *codec, struct value **value)
+{
+    const unsigned flags = RECORD_CUT_SHORT | RECORD_VALUE;
+    codec->failed |= code_below(codec, flags, FLAGS_BOUND) != flags;
+    code_below(codec, 0, 1); /* the count of its events */
+    code_value(codec, value);
+}
+
+void record_write_value(struct buf *out, const struct value *value)
+{
+    struct codec codec = {.out = out};
+    code_value_record(&codec, &(struct value *){(struct value *)value});
+    codec_free(&codec);
+}
+
+struct value *record_read_value(struct str body)
+{
+    struct codec codec = {.in = body};
+    struct value *value = NULL;
+    code_value_record(&codec, &value);
+    if (!finish_reading(&codec))
+        value_replace(&value, NULL);
+    return value;
+}
+
 bool record_read_opening(struct str body, struct execution *execution)
 {
-    struct codec codec = start_reading(body, execution);
+    struct codec codec = start_reading(body, execution, NULL);
     return finish_reading(&codec) && execution->input;
 }
 
 bool record_read_events(struct str body, uint32_t first_event, uint32_t last_wanted, struct outcome *outcome,
-                        uint32_t *next_event)
+                        uint32_t *next_event, struct json_external *external)
 {
     struct execution unused;
     execution_init(&unused);
-    struct codec codec = start_reading(body, &unused);
+    struct codec codec = start_reading(body, &unused, external);
     uint32_t limit = last_wanted < first_event ? 0 : last_wanted - first_event + 1;
     *next_event = first_event + read_events(&codec, outcome, first_event, limit);
     execution_free(&unused);
     return finish_reading(&codec);
 }
 
-bool record_apply(struct str body, struct execution *execution, struct parent_slots *parents)
+bool record_apply(struct str body, struct execution *execution, struct parent_slots *parents,
+                  struct json_external *external)
 {
     if (record_flags(body) & RECORD_CUT_SHORT)
         return true;
-    struct codec codec = start_reading(body, execution);
+    struct codec codec = start_reading(body, execution, external);
     struct outcome passed = {0}; /* read only because the frames may refer to their values */
     read_events(&codec, &passed, 0, UINT32_MAX);
     outcome_free(&passed);

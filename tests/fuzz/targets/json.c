@@ -57,7 +57,7 @@ static void check_sharing(const struct value *series)
     for (size_t i = 0; i < value_count(series); i++) {
         text.len = 0;
         json_write_shared(&text, value_at(series, i), &sharer);
-        struct value *again = json_parse_shared(&(struct str){text.data, text.len}, &numbered);
+        struct value *again = json_parse_shared(&(struct str){text.data, text.len}, &numbered, NULL);
         ENSURE(again && value_equal(again, value_at(series, i)) && numbered.list.count == sharer.next_number);
         value_release(again);
     }
@@ -70,7 +70,7 @@ static bool check_shared(struct str text)
 {
     enum { COMPARED_SIZE_MAX = 100000 };
     struct array_builder numbered = {0}, values = {0};
-    for (struct value *value; (value = json_parse_shared(&text, &numbered));) {
+    for (struct value *value; (value = json_parse_shared(&text, &numbered, NULL));) {
         array_add(&values, value);
         text = str_slice(text, text.len > 0, text.len);
     }

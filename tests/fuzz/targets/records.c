@@ -46,7 +46,7 @@ static void write_journal(void)
                          (journal.count % RECORDS_PER_SNAPSHOT ? 0 : RECORD_SNAPSHOT);
         struct buf *body = VECTOR_PUSH(&journal);
         *body = (struct buf){0};
-        record_write(body, flags, &writer.execution, &writer.outcome, 0);
+        record_write(body, flags, &writer.execution, &writer.outcome, 0, NULL);
         frame_tree_saved(&writer.execution.frames);
     }
 }
@@ -78,7 +78,7 @@ static void show_events(struct str body)
 {
     struct outcome outcome = {0};
     uint32_t next_event;
-    if (record_read_events(body, 1, UINT32_MAX - 1, &outcome, &next_event) && is_small(&outcome))
+    if (record_read_events(body, 1, UINT32_MAX - 1, &outcome, &next_event, NULL) && is_small(&outcome))
         ensure_events_show(&outcome);
     outcome_free(&outcome);
 }
@@ -93,12 +93,12 @@ static bool load(const struct buf *bodies, size_t count, struct buf *snapshot)
     bool makes_sense = true;
     for (size_t i = 0; i < count && makes_sense; i++) {
         struct arena arena = {0};
-        makes_sense = record_apply(keep_exactly(&arena, buf_str(&bodies[i])), &execution, &parents);
+        makes_sense = record_apply(keep_exactly(&arena, buf_str(&bodies[i])), &execution, &parents, NULL);
         arena_free(&arena);
     }
     makes_sense = makes_sense && frame_tree_relink(&execution.frames, parents.by_slot.items);
     if (makes_sense)
-        record_write(snapshot, RECORD_SNAPSHOT, &execution, &(struct outcome){0}, 0);
+        record_write(snapshot, RECORD_SNAPSHOT, &execution, &(struct outcome){0}, 0, NULL);
     free(parents.by_slot.items);
     execution_free(&execution);
     return makes_sense;

@@ -18,7 +18,7 @@ TEST(a_value_that_recurs_is_written_once)
 TEST(an_unknown_reference_is_refused)
 {
     struct array_builder numbered = {0};
-    assert_null(json_parse_shared(&STR("[[],#1]"), &numbered));
+    assert_null(json_parse_shared(&STR("[[],#1]"), &numbered, NULL));
     array_discard(&numbered);
 }
 
@@ -59,7 +59,7 @@ TEST(any_series_reads_back_after_a_noted_value)
         for (size_t i = 0; i < series->count; i++, text.len = 0) {
             json_write_shared(&text, value_at(series, i), &sharer);
             struct str rest = buf_str(&text);
-            struct value *read = json_parse_shared(&rest, &numbered);
+            struct value *read = json_parse_shared(&rest, &numbered, NULL);
             assert_true(value_equal(read, value_at(series, i)));
             assert_int_equal(rest.len, 0);
             value_release(read);

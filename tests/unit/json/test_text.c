@@ -170,6 +170,39 @@ TEST(a_lazy_part_is_parsed_only_when_it_is_read)
     value_release(value);
 }
 
+TEST(long_strings_are_spelt_as_their_characters_are)
+{
+    static const char *const spellings[] = {"a",        "plain text",   "\\\"",    "\\\\", "\\n", "\\u0001",
+                                            "\xc3\xa9", "\xed\x95\x9c", "\\ud800", "/",    "n"};
+    struct rng rng = rng_seeded(10);
+    struct buf spelt = {0}, meant = {0}, one = {0};
+    for (int i = 0; i < 2000; i++, spelt.len = meant.len = 0) {
+        size_t kinds = 1 + rng_below(&rng, COUNT_OF(spellings));
+        buf_add_char(&spelt, '"');
+        for (size_t count = rng_below(&rng, 150); count; count--, one.len = 0) {
+            const char *spelling = spellings[rng_below(&rng, kinds)];
+            buf_printf(&one, "\"%s\"", spelling);
+            struct value *character = json_parse(buf_str(&one), NULL);
+            buf_add_text(&spelt, spelling);
+            buf_add(&meant, value_str(character));
+            value_release(character);
+        }
+        buf_add_char(&spelt, '"');
+        struct value *read = json_parse(buf_str(&spelt), NULL), *made = value_string(buf_str(&meant)),
+                     *text = json_text(made);
+        assert_true(value_equal(read, made) && read->size == spelt.len);
+        assert_true(str_equal(value_str(text), buf_str(&spelt)));
+        json_write_as_string(&one, made);
+        value_replace(&read, json_parse(buf_str(&one), NULL));
+        assert_true(value_equal(read, text));
+        one.len = 0;
+        value_release(value_array((struct value *[]){read, made, text}, 3));
+    }
+    buf_free(&spelt);
+    buf_free(&meant);
+    buf_free(&one);
+}
+
 TEST(damaged_text_is_read_or_refused_within_its_bounds)
 {
     struct rng rng = rng_seeded(7);
@@ -214,6 +247,7 @@ int main(void)
         cmocka_unit_test(an_error_has_a_line_and_a_column),
         cmocka_unit_test(nesting_stops_at_the_limit),
         cmocka_unit_test(any_value_reads_back),
+        cmocka_unit_test(long_strings_are_spelt_as_their_characters_are),
         cmocka_unit_test(a_lazy_parse_gives_the_same_value_or_error),
         cmocka_unit_test(a_lazy_part_is_parsed_only_when_it_is_read),
         cmocka_unit_test(a_value_written_as_a_string_reads_back_as_its_text),

@@ -83,7 +83,7 @@ static bool makes_sense(const struct run *run, struct str body)
     struct parent_slots parents = {0};
     execution_init(&execution);
     execution.workflow = &run->workflow;
-    bool applied = record_apply(body, &execution, &parents) &&
+    bool applied = record_apply(body, &execution, &parents, NULL) &&
                    frame_tree_relink(&execution.frames, parents.by_slot.items);
     free(parents.by_slot.items);
     execution_free(&execution);
@@ -94,7 +94,7 @@ TEST(a_cut_or_garbled_body_is_read_safely)
 {
     struct run *run = stored_run();
     struct buf body = {0};
-    record_write(&body, RECORD_OPENING | RECORD_SNAPSHOT, &run->execution, &run->history, 0);
+    record_write(&body, RECORD_OPENING | RECORD_SNAPSHOT, &run->execution, &run->history, 0, NULL);
     assert_true(makes_sense(run, buf_str(&body)));
     for (size_t i = 0; i < body.len; i++) {
         assert_false(makes_sense(run, (struct str){body.data, i}));
@@ -118,10 +118,10 @@ TEST(an_event_of_any_time_is_read_and_shown)
     for (size_t i = 0; i < COUNT_OF(times); i++)
         run->history.events.items[i].time_ms = times[i].ms;
     struct buf text = {0};
-    record_write(&text, RECORD_SNAPSHOT, &run->execution, &run->history, 0);
+    record_write(&text, RECORD_SNAPSHOT, &run->execution, &run->history, 0, NULL);
     struct outcome read = {0};
     uint32_t next_event;
-    assert_true(record_read_events(buf_str(&text), 1, COUNT_OF(times), &read, &next_event));
+    assert_true(record_read_events(buf_str(&text), 1, COUNT_OF(times), &read, &next_event, NULL));
     for (size_t i = 0; i < COUNT_OF(times); i++) {
         text.len = 0;
         epoch_seconds_write(&text, read.events.items[i].time_ms);
@@ -136,11 +136,11 @@ static bool accepts_empty_slot(struct str number)
     struct execution execution;
     execution_init(&execution);
     struct buf body = {0};
-    record_write(&body, RECORD_SNAPSHOT, &execution, &(struct outcome){0}, 0);
+    record_write(&body, RECORD_SNAPSHOT, &execution, &(struct outcome){0}, 0, NULL);
     body.data[body.len - 1] = 1; /* the count of frames */
     buf_add(&body, number);
     buf_add_char(&body, 0);
-    bool is_accepted = record_apply(buf_str(&body), &execution, &(struct parent_slots){0});
+    bool is_accepted = record_apply(buf_str(&body), &execution, &(struct parent_slots){0}, NULL);
     buf_free(&body);
     execution_free(&execution);
     return is_accepted;

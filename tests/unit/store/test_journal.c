@@ -123,6 +123,38 @@ TEST(a_step_costs_the_same_in_a_map_of_any_width)
     assert_in_range(wide, narrow / 2, narrow * 5 / 4);
 }
 
+/* Each item is given the whole input, and is stored in a commit of its own. */
+static size_t bytes_per_item_with_input(size_t width, size_t reloads_every)
+{
+    struct rng rng = rng_seeded(width);
+    struct run *run = run_new(JSON({"StartAt": "M", "States": {"M": {"Type": "Map", "MaxConcurrency": 4, "End": true,
+        "ItemSelector": {"all.$": "$", "one.$": "$$.Map.Item.Value"},
+        "ItemProcessor": {"StartAt": "T", "States": {"T": {FUNCTION, "Parameters": {"n.$": "$.one"}, "End": true}}}}}}));
+    disk_adopt(run);
+    struct buf input = {0};
+    for (size_t i = 0; i < width; i++)
+        buf_printf(&input, "%c\"%0100zu\"%s", i ? ',' : '[', i, i + 1 < width ? "" : "]");
+    run_start(run, buf_text(&input), NULL);
+    buf_free(&input);
+    size_t bytes = disk_save(run);
+    while (run_advance(run, NEVER_MS)) {
+        bytes += disk_save(run);
+        if (rng_below(&rng, reloads_every) == 0)
+            disk_reload(run);
+    }
+    disk_reload(run);
+    assert_int_equal(value_count(run->execution.output), width);
+    assert_pages(run, &rng);
+    return bytes / width;
+}
+
+TEST(a_large_value_is_not_stored_again_in_each_record)
+{
+    size_t narrow = bytes_per_item_with_input(50, SIZE_MAX);
+    assert_in_range(bytes_per_item_with_input(400, SIZE_MAX), narrow / 2, narrow * 5 / 4);
+    assert_in_range(bytes_per_item_with_input(100, 10), narrow / 2, narrow * 2);
+}
+
 TEST(a_record_holds_a_payload_once)
 {
     enum { PAYLOAD_BYTES = 50000 };
@@ -211,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_IN_FIXTURE(reloading_changes_nothing),
         TEST_IN_FIXTURE(a_step_costs_the_same_in_a_map_of_any_width),
+        TEST_IN_FIXTURE(a_large_value_is_not_stored_again_in_each_record),
         TEST_IN_FIXTURE(a_record_holds_a_payload_once),
         TEST_IN_FIXTURE(large_events_that_share_nothing_take_several_records),
         TEST_IN_FIXTURE(a_result_deeper_than_any_payload_is_loaded),
