@@ -122,6 +122,15 @@ const struct value *value_get(const struct value *object, struct str key)
     return place < 0 ? NULL : value_members(object)[place].value;
 }
 
+bool value_has_keys_of(const struct value *object, const struct value *other)
+{
+    for (size_t i = 0; value_is(other, VALUE_OBJECT) && i < other->count; i++) {
+        if (!value_get(object, value_str(value_members(other)[i].key)))
+            return false;
+    }
+    return true;
+}
+
 struct value *value_with(const struct value *object, const struct value *key, struct value *member)
 {
     ENSURE(!object || object->kind == VALUE_OBJECT);

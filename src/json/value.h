@@ -218,6 +218,9 @@ static inline int64_t value_field_integer(const struct value *object, const char
     return value_integer_or(value_field(object, key), 0);
 }
 
+/* Whether every key of `other`, which may be NULL, is also a key of `object`. */
+bool value_has_keys_of(const struct value *object, const struct value *other);
+
 /* Deep equality: 1 equals 1.0, and the order of members does not matter. Equal values hash alike. */
 bool value_equal(const struct value *a, const struct value *b);
 uint64_t value_hash(const struct value *value);

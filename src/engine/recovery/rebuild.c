@@ -114,10 +114,9 @@ static void restore_variables(struct rebuilder *rebuilder, struct frame *frame, 
 {
     struct trace *trace = rebuilder->trace;
     struct value *variables = NULL;
-    for (; exit; exit = trace_exit_before(trace, trace_at(trace, exit)->link)) {
-        struct value *older =
-            trace_at(trace, exit)->assigns ? trace_detail(trace, exit, EXIT_ASSIGNED) : NULL;
-        if (older)
+    for (exit = trace_assigning(trace, exit); exit; exit = trace_at(trace, exit)->earlier_assigning) {
+        struct value *older = trace_detail(trace, exit, EXIT_ASSIGNED);
+        if (!value_has_keys_of(variables, older))
             value_replace(&variables, value_merged(older, variables));
         value_release(older);
     }

@@ -30,6 +30,11 @@ uint32_t trace_exit_before(const struct trace *trace, uint32_t visit)
     return event_exits_state(trace_at(trace, previous)->type) ? previous : 0;
 }
 
+uint32_t trace_assigning(const struct trace *trace, uint32_t exit)
+{
+    return trace_at(trace, exit)->assigns ? exit : trace_at(trace, exit)->earlier_assigning;
+}
+
 bool trace_is_closed(const struct trace *trace, uint32_t visit)
 {
     return trace_at(trace, visit)->exited > trace_at(trace, visit)->touched;
@@ -56,11 +61,29 @@ static void join_scope(struct trace *trace, uint32_t id, uint32_t attempt, uint3
     touch(trace, id, id);
 }
 
+static void index_by_name(struct trace *trace, uint32_t id)
+{
+    struct trace_entry *visit = entry_at(trace, id);
+    if (value_set_add(&trace->names, visit->name))
+        *VECTOR_PUSH(&trace->latest_visits) = 0;
+    uint32_t *latest = &trace->latest_visits.items[value_set_find(&trace->names, visit->name)];
+    const struct trace_entry *earlier = trace_at(trace, *latest);
+    visit->namesake =
+        earlier->attempt == visit->attempt && earlier->index == visit->index ? earlier->namesake : *latest;
+    *latest = id;
+}
+
 static void add_exit(struct trace *trace, const struct event *event)
 {
     struct trace_entry *entry = entry_at(trace, event->id);
     const struct value *next = event->details.at[EXIT_NEXT];
     entry->assigns = event->details.at[EXIT_ASSIGNED] != NULL;
+    entry->earlier_assigning = trace_assigning(trace, trace_exit_before(trace, event->link));
+    const struct trace_entry *earlier = trace_at(trace, entry->earlier_assigning);
+    /* A loop's counter would otherwise make the list as long as the history. */
+    if (earlier->holds_details &&
+        value_has_keys_of(event->details.at[EXIT_ASSIGNED], earlier->details.at[EXIT_ASSIGNED]))
+        entry->earlier_assigning = earlier->earlier_assigning;
     entry->ends_scope = value_is(next, VALUE_NULL);
     entry->next = value_is(next, VALUE_STRING) ? value_retain(next) : NULL;
     entry->culprit = (uint32_t)value_integer_or(event->details.at[EXIT_CULPRIT], 0);
@@ -117,6 +140,8 @@ void trace_add(struct trace *trace, const struct event *event)
                    : event_exits_state(before->type) ? trace_at(trace, before->link)->attempt
                                                      : before->attempt,
                    event->link);
+        if (entry->name)
+            index_by_name(trace, event->id);
     } else if (event->type == EVENT_ITERATION_STARTED) {
         join_scope(trace, event->id, event->link, (uint32_t)value_integer_or(event->details.at[1], 0));
     } else if (event_exits_state(event->type)) {
@@ -134,6 +159,8 @@ void trace_free(struct trace *trace)
         value_release(trace->entries.items[i].next);
     }
     free(trace->entries.items);
+    free(trace->latest_visits.items);
+    value_set_free(&trace->names);
 }
 
 struct value *trace_detail(struct trace *trace, uint32_t id, size_t position)

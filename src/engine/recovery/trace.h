@@ -9,6 +9,7 @@
 #include "asl/machine.h"
 #include "base/error.h"
 #include "engine/event.h"
+#include "json/set.h"
 
 #define CHILD_NAME_TAKEN "StepFunctions.ExecutionAlreadyExistsException"
 
@@ -30,12 +31,15 @@ struct trace_entry {
     bool has_run_succeeded;   /* its latest Map Run has */
     bool has_unawaited_child; /* its result names an execution that it started and did not wait for */
 
+    uint32_t namesake; /* the latest earlier visit of its state in another scope */
+
     uint32_t last_member; /* of an attempt: the head of its list by `earlier_in_attempt` */
 
     /* For an exit. */
     bool assigns, ends_scope;
-    struct value *next; /* the state's name, unless it is the one that Next gives */
-    uint32_t culprit;   /* if an error was caught: the visit in which it arose */
+    uint32_t earlier_assigning; /* an exit of its chain; any between them assigned only what this one does */
+    struct value *next;         /* the state's name, unless it is the one that Next gives */
+    uint32_t culprit;           /* if an error was caught: the visit in which it arose */
 };
 
 /* A trace starts zeroed except for `read`. Large payloads are not held, and are read again when needed. */
@@ -43,6 +47,8 @@ struct trace {
     bool (*read)(struct trace *trace, uint32_t id, struct details *details, struct error *error);
 
     VECTOR(struct trace_entry) entries;
+    struct value_set names;         /* of the states that were entered */
+    VECTOR(uint32_t) latest_visits; /* in the order of `names` */
     size_t held_bytes;
     bool has_failed;
     struct error error;
@@ -63,6 +69,9 @@ uint32_t trace_owner(const struct trace *trace, uint32_t visit);
 
 /* The exit that led to this visit within its scope, or 0. */
 uint32_t trace_exit_before(const struct trace *trace, uint32_t visit);
+
+/* The latest exit of the chain that assigned variables, which may be this one, or 0. */
+uint32_t trace_assigning(const struct trace *trace, uint32_t exit);
 bool trace_is_closed(const struct trace *trace, uint32_t visit);
 
 /* Where each scope of the attempt last stood: a visit, a MapIterationStarted or 0. The caller frees it. */

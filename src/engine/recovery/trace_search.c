@@ -79,15 +79,20 @@ static void list_candidates(struct buf *out, struct str wanted, const struct val
         buf_printf(out, " and %u more", places->count - CANDIDATES_SHOWN);
 }
 
+static uint32_t latest_visit(const struct trace *trace, struct str name)
+{
+    struct value *key = value_string(name);
+    ptrdiff_t position = value_set_find(&trace->names, key);
+    value_release(key);
+    return position < 0 ? 0 : trace->latest_visits.items[position];
+}
+
 static uint32_t find_by_name(const struct trace *trace, struct str wanted, struct buf *refusal)
 {
     struct value_set seen = {0};
     struct array_builder found = {0};
-    uint32_t latest = 0;
-    for (uint32_t id = (uint32_t)trace->entries.count; id; id--) {
-        if (!trace_at(trace, id)->name || !str_equal(value_str(trace_at(trace, id)->name), wanted))
-            continue;
-        latest = latest ? latest : id;
+    uint32_t latest = latest_visit(trace, wanted);
+    for (uint32_t id = latest; id; id = trace_at(trace, id)->namesake) {
         struct value *place = place_of(trace, id);
         if (value_set_add(&seen, place))
             array_add(&found, place);
