@@ -29,9 +29,10 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+# The loader searches these in order for each symbol, so those with the most symbols come first.
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  expat libcrypto libevent_core libevent_extra libevent_openssl liblz4 libpcre2-8 libssl
-                  libutf8proc libxxhash libzstd sqlite3 yaml-0.1 zlib)
+                  libcrypto sqlite3 libssl libevent_core libevent_extra libevent_openssl expat liblz4 libpcre2-8
+                  libutf8proc libxxhash libzstd yaml-0.1 zlib)
 pkg_check_modules(LOADED REQUIRED libcurl>=7.88 libpq)
 include_directories(SYSTEM ${LOADED_INCLUDE_DIRS})
 
@@ -112,7 +113,9 @@ set_source_files_properties(src/api/http/console.c PROPERTIES OBJECT_DEPENDS ${c
 add_executable(pawl src/cli/main.c ${objects})
 target_link_libraries(pawl PRIVATE ${below})
 if(NOT PAWL_SANITIZE AND NOT PAWL_SANITIZE_THREADS)
-  find_library(ALLOCATOR jemalloc REQUIRED)
+  # The static library, because the shared one would load the C++ runtime at each start.
+  find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
+  set(ALLOCATOR ${JEMALLOC})
   target_link_libraries(pawl PRIVATE ${ALLOCATOR})
 endif()
 

@@ -43,6 +43,9 @@ void http_server_use_tls(struct http_server *server, struct tls *tls);
 /* With `*port` 0, takes a free port and stores it there. */
 bool http_server_listen(struct http_server *server, const char *host, int *port, struct error *error);
 
+/* The same, for a socket that is listening already, which it takes over. */
+void http_server_accept_from(struct http_server *server, int fd);
+
 /* Listens on the Unix socket `name` in `directory`, replacing a stale one. The path may be of any length. */
 bool http_server_listen_local(struct http_server *server, const char *directory, const char *name,
                               struct error *error);

@@ -49,7 +49,7 @@ for (const [version, binary] of VERSIONS.flatMap(
     );
     for (const target of paused) await server.own("ResumeTarget", { target });
 
-    assert.equal(Object.keys(histories).length, 10 + paused.length);
+    assert.equal(Object.keys(histories).length, version < 2 ? 10 : 13);
     for (const [arn, events] of Object.entries<object[]>(histories)) {
       assert.deepEqual(await server.output(arn), [1, 2, 3], arn);
       assert.deepEqual(JSON.parse(JSON.stringify(await server.history(arn))).slice(0, events.length), events);

@@ -55,6 +55,10 @@ async function fill(t: TestContext, name: string, ...flags: string[]) {
     "ExecutionFailed",
   );
   await leave("mapRunWaiting", chain({ Each: distributed(chain({ Wait })) }), "MapRunStarted");
+  const Growing = { Type: "Pass", Parameters: { "list.$": "$", text: "long".repeat(1050) } };
+  const Passing = lambda("Before", { InputPath: "$.list", ResultPath: null });
+  const Shrinking = { Type: "Pass", OutputPath: "$.list" };
+  await leave("valueRecord", chain({ Growing, Passing, Wait, Shrinking }), "WaitStateEntered");
   await server.own("PauseTarget", { target: "function:Paused" });
   await leave("queued", calls("Paused"), "LambdaFunctionScheduled");
   const held = await server.create(chain({ Assigning }), "held");

@@ -10,6 +10,7 @@
 #include "cli/terminal.h"
 #include "config/mocks.h"
 #include "log/log.h"
+#include "net/listen.h"
 #include "net/origin_guard.h"
 #include "net/tls.h"
 #include "runtime/administration.h"
@@ -36,6 +37,7 @@ static bool check_mock_file(const char *path)
 struct server {
     struct config *config;
     struct listening listening;
+    int early_port_fd; /* or -1 */
     struct instance instance;
     struct value *definitions; /* from machines_read */
     bool wants_reload;         /* because of a SIGHUP */
@@ -198,11 +200,32 @@ static bool set_periods(struct instance *instance, struct error *error)
     return !error->code;
 }
 
+/*
+ * With the port open early, a client that comes while the store opens waits, and is not refused. A cluster's
+ * node must draw no requests until it has joined, and a server that is going down may still have the port.
+ */
+static void open_port_early(struct server *server)
+{
+    if (!server->config->store_url)
+        server->early_port_fd =
+            listen_on_port(server->listening.host, &server->listening.port, &(struct error){0});
+}
+
+static bool serve_port(struct server *server, struct error *error)
+{
+    if (server->early_port_fd < 0)
+        return http_server_listen(server->instance.http, server->listening.host, &server->listening.port,
+                                  error);
+    http_server_accept_from(server->instance.http, server->early_port_fd);
+    return true;
+}
+
 static bool open_server(struct server *server, struct error *error)
 {
     const struct targets *targets = server->config->targets;
     if (!read_definitions(server, targets, error))
         return false;
+    open_port_early(server);
     enum store_opening opening;
     int64_t give_up_ms = clock_now_ms() + OWNER_WAIT_MS;
     while ((opening = instance_open(&server->instance, server->config, INSTANCE_SERVES, error)) ==
@@ -212,9 +235,7 @@ static bool open_server(struct server *server, struct error *error)
     return opening == STORE_OPENED && load_certificate(server, error) &&
            machines_check(&server->instance, targets, server->definitions, error) &&
            machines_put(&server->instance, targets, server->definitions, error) &&
-           http_server_listen(server->instance.http, server->listening.host, &server->listening.port,
-                              error) &&
-           set_periods(&server->instance, error);
+           serve_port(server, error) && set_periods(&server->instance, error);
 }
 
 static void announce(const struct listening *listening)
@@ -226,7 +247,8 @@ static void announce(const struct listening *listening)
 
 int serve(struct config *config, struct listening listening, int64_t read_ns)
 {
-    struct server server = {.config = config, .listening = listening, .read_ns = read_ns};
+    struct server server = {
+        .config = config, .listening = listening, .early_port_fd = -1, .read_ns = read_ns};
     struct error error;
     config->is_exposed = !host_is_loopback(str_of(listening.host));
     if (!check_mock_file(config->mock_path))

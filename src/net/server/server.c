@@ -104,12 +104,17 @@ void http_server_use_tls(struct http_server *server, struct tls *tls)
     server->port.tls = tls;
 }
 
+void http_server_accept_from(struct http_server *server, int fd)
+{
+    acceptor_open(&server->port, server, fd);
+}
+
 bool http_server_listen(struct http_server *server, const char *host, int *port, struct error *error)
 {
     int fd = listen_on_port(host, port, error);
     if (fd < 0)
         return error_wrap(error, "cannot listen on %s port %d", host, *port);
-    acceptor_open(&server->port, server, fd);
+    http_server_accept_from(server, fd);
     return true;
 }
 

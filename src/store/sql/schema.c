@@ -108,12 +108,15 @@ static const char postgres_1[] =
     " PERFORM set_config('pawl.version', sealed_id::text, true); END $$;";
 
 /* The periods begin as 90 and 14 days. */
-#define SETTINGS_2(integer)                                                                   \
-    "ALTER TABLE store ADD COLUMN retention_ms " integer " NOT NULL DEFAULT 7776000000;"      \
-    "ALTER TABLE store ADD COLUMN redrive_window_ms " integer " NOT NULL DEFAULT 1209600000;" \
-    "ALTER TABLE store ADD COLUMN held_id " integer " NOT NULL DEFAULT 0;"                    \
-    "ALTER TABLE store ADD COLUMN held_ms " integer " NOT NULL DEFAULT 0;"                    \
-    "ALTER TABLE store ADD COLUMN sealed_ms " integer " NOT NULL DEFAULT 0;"
+#define SETTINGS_2(before, integer)                                                                   \
+    before "retention_ms " integer " NOT NULL DEFAULT 7776000000" before "redrive_window_ms " integer \
+           " NOT NULL DEFAULT 1209600000" before "held_id " integer " NOT NULL DEFAULT 0" before      \
+           "held_ms " integer " NOT NULL DEFAULT 0" before "sealed_ms " integer " NOT NULL DEFAULT 0"
+
+/* SQLite reads its whole schema again after each ALTER TABLE, which would double the time to make a store. */
+#define REBUILD(table, definition, columns, values)                                             \
+    "CREATE TABLE former AS SELECT * FROM " table "; DROP TABLE " table "; CREATE TABLE " table \
+    " " definition "; INSERT INTO " table " (" columns ") SELECT " values " FROM former; DROP TABLE former;"
 
 #define OUTBOX_2(integer, text, blob)                                                              \
     "CREATE TABLE outbox (id " integer " PRIMARY KEY, destination " text " NOT NULL, key " integer \
@@ -140,15 +143,17 @@ static const char sqlite_2[] =
     "CREATE TABLE logs (id INTEGER PRIMARY KEY, execution INTEGER NOT NULL, visit INTEGER NOT NULL,"
     " upto INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX logs_by_execution ON logs (execution, upto);"
-    "ALTER TABLE resources RENAME TO resources_1; ALTER TABLE revisions RENAME TO revisions_1;"
-    "CREATE TABLE resources (key TEXT PRIMARY KEY, document BLOB NOT NULL) WITHOUT ROWID;"
-    "CREATE TABLE revisions (id INTEGER PRIMARY KEY, machine INTEGER NOT NULL, document BLOB NOT NULL);"
-    "INSERT INTO resources SELECT key, CAST(document AS BLOB) FROM resources_1;"
-    "INSERT INTO revisions SELECT id, machine, CAST(document AS BLOB) FROM revisions_1;"
-    "DROP TABLE resources_1; DROP TABLE revisions_1;"
+    // clang-format off
+    REBUILD("resources", "(key TEXT PRIMARY KEY, document BLOB NOT NULL) WITHOUT ROWID",
+            "key, document", "key, CAST(document AS BLOB)")
+    REBUILD("revisions", "(id INTEGER PRIMARY KEY, machine INTEGER NOT NULL, document BLOB NOT NULL)",
+            "id, machine, document", "id, machine, CAST(document AS BLOB)")
     "CREATE INDEX revisions_by_machine ON revisions (machine);"
-    "ALTER TABLE store ADD COLUMN key_ids BLOB NOT NULL DEFAULT x'00000000';" SETTINGS_2("INTEGER")
-        OUTBOX_2("INTEGER", "TEXT", "BLOB");
+    REBUILD("store", "(secret BLOB NOT NULL, retired_execution INTEGER NOT NULL,"
+                     " key_ids BLOB NOT NULL DEFAULT x'00000000'" SETTINGS_2(", ", "INTEGER") ")",
+            "secret, retired_execution", "secret, retired_execution")
+    OUTBOX_2("INTEGER", "TEXT", "BLOB");
+// clang-format on
 
 static const char postgres_2[] =
     "CREATE TABLE queues (target bytea, machine bytea, tries bigint, ticket bigint, execution bigint NOT "
@@ -170,8 +175,8 @@ static const char postgres_2[] =
     "ALTER TABLE nodes ADD COLUMN first_key bigint NOT NULL DEFAULT 0;"
     "ALTER TABLE nodes ADD COLUMN writing_key bigint NOT NULL DEFAULT 0;"
     "ALTER TABLE nodes ADD COLUMN needed_keys bigint NOT NULL DEFAULT 0;"
-    "ALTER TABLE store ADD COLUMN key_ids bytea NOT NULL DEFAULT '\\x00000000';" SETTINGS_2("bigint")
-        OUTBOX_2("bigint", "bytea", "bytea");
+    "ALTER TABLE store ADD COLUMN key_ids bytea NOT NULL DEFAULT '\\x00000000'" SETTINGS_2(
+        ", ADD COLUMN ", "bigint") ";" OUTBOX_2("bigint", "bytea", "bytea");
 
 static bool add_secret(struct connection *connection, struct error *error)
 {
