@@ -1,7 +1,9 @@
 /* A worker on loopback that answers each request with its body. Prints its port, and runs until it is killed.
- * The function "slow" takes a quarter of a second.
+ * The function "slow" takes a quarter of a second. With the paths of a certificate and its key, it serves
+ * TLS.
  */
 #include "net/http_server.h"
+#include "net/tls.h"
 
 #include <event2/event.h>
 #include <stdio.h>
@@ -22,12 +24,15 @@ static void echo(void *base, struct http_exchange *exchange, const struct http_r
         http_exchange_reply(exchange, 200, headers, request->body);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct event_base *base = event_base_new();
     struct error error;
     int port = 0;
-    if (!http_server_listen(http_server_new(base, 1 << 20, echo, base), "127.0.0.1", &port, &error)) {
+    struct http_server *server = http_server_new(base, 1 << 20, echo, base);
+    struct tls *tls = argc == 3 ? tls_new(argv[1], argv[2], &error) : NULL;
+    http_server_use_tls(server, tls);
+    if ((argc == 3 && !tls) || !http_server_listen(server, "127.0.0.1", &port, &error)) {
         fprintf(stderr, "echo: %s\n", error.message);
         return 1;
     }

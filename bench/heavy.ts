@@ -1,7 +1,9 @@
 // 200 KB documents through JSONata and three Tasks, on a machine with one core and on the whole machine.
 import { execFileSync } from "node:child_process";
-import { type Figures, report, Rig, rounded } from "./rig.ts";
+import { type Figures, report, reportMedians, Rig, rounded } from "./rig.ts";
 import { chain, ECHO, order, startAndFollow } from "./workloads.ts";
+
+const ROUNDS = 3;
 
 const DEFINITION = {
   QueryLanguage: "JSONata",
@@ -16,7 +18,7 @@ function measure(): Promise<Figures> {
   return Rig.use(async (rig) => {
     const requests = startAndFollow(await rig.create("bench", DEFINITION), { doc: order(1850) });
     rig.load(requests, { clients: 16, seconds: 1 });
-    return rig.load(requests, { clients: 16, seconds: 4 });
+    return rig.load(requests, { clients: 16, seconds: 3 });
   });
 }
 
@@ -29,14 +31,12 @@ function useCores(list: string): string {
 }
 
 export async function heavy(): Promise<void> {
-  const all = await measure();
-  const cores = useCores("0");
-  const one = await measure().finally(() => useCores(cores));
-  report("200 KB documents, one core", `${rounded(one.perSecond)} /s`, `CPU ${rounded(one.cpuUs)} µs`);
-  report(
-    "  all cores",
-    `${rounded(all.perSecond)} /s`,
-    `CPU ${rounded(all.cpuUs)} µs`,
-    `${rounded(all.perSecond / one.perSecond)} x`,
-  );
+  const [all, one]: Figures[][] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    all.push(await measure());
+    const cores = useCores("0");
+    one.push(await measure().finally(() => useCores(cores)));
+  }
+  const alone = reportMedians("200 KB documents, one core", one);
+  report("  gain", `${rounded(reportMedians("  all cores", all) / alone)} x`);
 }

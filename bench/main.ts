@@ -7,11 +7,13 @@ import { throughput, waiting } from "./engine.ts";
 import { executionPage } from "./execution-page.ts";
 import { growth } from "./growth.ts";
 import { heavy } from "./heavy.ts";
+import { httpTasks } from "./http-tasks.ts";
+import { isolation, isolationOnPostgres } from "./isolation.ts";
 import { jsonata } from "./jsonata.ts";
 import { mapRuns } from "./map-runs.ts";
 import { patterns } from "./patterns.ts";
 import { plans } from "./plans.ts";
-import { isolation, overload, retryStorm } from "./pressure.ts";
+import { overload, retryStorm } from "./pressure.ts";
 import { projects } from "./projects.ts";
 import { limits, outage, queued } from "./queues.ts";
 import { replays } from "./replay.ts";
@@ -27,11 +29,13 @@ const benchmarks: Record<string, () => Promise<void> | void> = {
   encryption,
   webhook,
   heavy,
+  httpTasks,
   growth,
   waiting,
   stored,
   overload,
   isolation,
+  isolationOnPostgres,
   retryStorm,
   outage,
   queued,

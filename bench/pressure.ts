@@ -1,9 +1,9 @@
-// More load than pawl can take, small executions beside a huge one, and a storm of retries.
+// More load than pawl can take, and a storm of retries.
 import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout } from "node:timers/promises";
-import { type Figures, report, Rig, rounded } from "./rig.ts";
-import { chain, ECHO, mapOver, order, passes, range, startAndFollow, startOnly } from "./workloads.ts";
+import { report, Rig, rounded } from "./rig.ts";
+import { chain, ECHO, order, passes, range, startAndFollow, startOnly } from "./workloads.ts";
 
 /** 512 calls at a time, of a quarter of a second each. */
 const SLOW_WORKER = { Resource: ECHO.replace("echo", "slow"), perSecond: 2048 };
@@ -57,81 +57,6 @@ export async function overload(): Promise<void> {
   for (const clients of [16, 1000])
     await flood(`chain10, 250 KB, ${clients} clients`, passes(10), 2200, clients);
   await pipelined();
-}
-
-async function runToEnd(rig: Rig, stateMachineArn: string, input: unknown): Promise<string> {
-  const { executionArn } = await rig.call<{ executionArn: string }>("StartExecution", {
-    stateMachineArn,
-    input: JSON.stringify(input),
-  });
-  await rig.call("Pawl.InspectExecution", { executionArn, waitMilliseconds: 60_000 });
-  return executionArn;
-}
-
-/** This machine's loop goes on until the history is full, and each turn stores the payload anew. */
-const ENDLESS = {
-  StartAt: "Turn",
-  States: {
-    Turn: { Type: "Pass", Parameters: { "text.$": "States.Format('{}', $.text)" }, Next: "Again" },
-    Again: {
-      Type: "Choice",
-      Choices: [{ Variable: "$.text", IsPresent: true, Next: "Turn" }],
-      Default: "End",
-    },
-    End: { Type: "Succeed" },
-  },
-};
-
-async function hugeWork(rig: Rig): Promise<Record<string, () => Promise<unknown>>> {
-  const task = (): object => ({ Type: "Task", Resource: ECHO });
-  const ItemProcessor = {
-    ...chain(1, task, "Item"),
-    ProcessorConfig: { Mode: "DISTRIBUTED", ExecutionType: "STANDARD" },
-  };
-  const long = await rig.create("long", ENDLESS);
-  const inline = await rig.create("inline", mapOver(task));
-  const mapRun = await rig.create(
-    "mapRun",
-    chain(1, () => ({ Type: "Map", ItemsPath: "$.items", ItemProcessor, ResultPath: null })),
-  );
-  const write = () => runToEnd(rig, long, { text: JSON.stringify(order(220)) });
-  const [first, second] = [await write(), await write()];
-  let turn = 0;
-  const either = () => (turn++ % 2 ? first : second); // so that no cache has it
-  let nextToken: string | undefined;
-  return {
-    "25,000 events written": write,
-    paged: async () => {
-      const page = { executionArn: first, maxResults: 1000, nextToken };
-      ({ nextToken } = await rig.call<{ nextToken?: string }>("GetExecutionHistory", page));
-    },
-    explained: () => rig.call("Pawl.InspectExecution", { executionArn: either(), explain: true }),
-    surveyed: () => rig.call("Pawl.SurveyExecution", { executionArn: either() }),
-    "Map Run of 20,000 tasks": () => runToEnd(rig, mapRun, { items: range(20_000) }),
-    "inline Map of 3,000 tasks": () => runToEnd(rig, inline, { items: range(3000) }),
-  };
-}
-
-export async function isolation(): Promise<void> {
-  await Rig.use(async (rig) => {
-    const small = startAndFollow(await rig.create("small", passes(10)), { doc: order(10) });
-    const probe = (): Promise<Figures> => rig.loadAside(small, { clients: 32, seconds: 2, rate: 300 });
-    report("p99 of chain10 beside", "quiet", "meanwhile");
-    for (const [name, work] of Object.entries(await hugeWork(rig))) {
-      if (!new RegExp(process.env.CASE ?? "").test(name)) continue;
-      const quiet = await probe();
-      let isProbing = true;
-      const probing = probe().finally(() => (isProbing = false));
-      while (isProbing) await work();
-      const { p99Ms } = await probing;
-      report(
-        `  ${name}`,
-        `${rounded(quiet.p99Ms)} ms`,
-        `${rounded(p99Ms)} ms`,
-        `${rounded(p99Ms / quiet.p99Ms)} x`,
-      );
-    }
-  });
 }
 
 interface History {

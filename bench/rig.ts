@@ -55,8 +55,19 @@ export function rounded(number: number): string {
   return number.toLocaleString("en", { maximumSignificantDigits: 3 });
 }
 
+export function median(numbers: number[]): number {
+  return [...numbers].sort((a, b) => a - b)[numbers.length >> 1];
+}
+
+/** Returns the rate. */
+export function reportMedians(name: string, rounds: Figures[]): number {
+  const perSecond = median(rounds.map((each) => each.perSecond));
+  report(name, `${rounded(perSecond)} /s`, "", `CPU ${rounded(median(rounds.map((each) => each.cpuUs)))} µs`);
+  return perSecond;
+}
+
 /** A server may log something before it listens. */
-async function readPort(stream: Readable): Promise<number> {
+export async function readPort(stream: Readable): Promise<number> {
   let text = "";
   for await (const [chunk] of on(stream, "data", { signal: AbortSignal.timeout(60_000) })) {
     const port = /(?:^|127\.0\.0\.1:)(\d+)\n/.exec((text += String(chunk)));
@@ -69,6 +80,8 @@ export class Rig {
   // Beside the build, since /tmp may be in memory, where fsync costs nothing.
   readonly folder = mkdtempSync(join(BUILD, "bench-"));
   port = 0;
+  /** More variables for the next `boot`. */
+  env: Record<string, string> = {};
   private readonly echo = spawn(join(BUILD, "bench/bench_echo"));
   private echoPort = 0;
   private server!: ChildProcessWithoutNullStreams;
@@ -104,6 +117,7 @@ export class Rig {
     const env = {
       PATH: process.env.PATH,
       PAWL_STORE: this.store,
+      ...this.env,
       AWS_ENDPOINT_URL_LAMBDA: hasWorker ? `http://127.0.0.1:${this.echoPort}` : undefined,
     };
     this.server = spawn(PAWL, ["serve", "--port", "0", "--s3-dir", "."], { cwd: this.folder, env });

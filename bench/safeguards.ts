@@ -2,7 +2,7 @@
 // SDKs sign either way, so the load is always signed.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Figures, report, Rig, rounded } from "./rig.ts";
+import { type Figures, report, reportMedians, Rig, rounded } from "./rig.ts";
 import { order, passes, startAndFollow } from "./workloads.ts";
 
 const SECRET = "a secret for benchmarks";
@@ -46,14 +46,6 @@ async function restartWith(rig: Rig, config: object, secret: string): Promise<vo
   await rig.boot();
 }
 
-const median = (numbers: number[]): number => numbers.sort((a, b) => a - b)[numbers.length >> 1];
-
-function summarise(name: string, rounds: Figures[]): number {
-  const perSecond = median(rounds.map((each) => each.perSecond));
-  report(name, `${rounded(perSecond)} /s`, "", `CPU ${rounded(median(rounds.map((each) => each.cpuUs)))} µs`);
-  return perSecond;
-}
-
 async function compare(name: string, safeguard: Safeguard): Promise<void> {
   const open: Figures[] = [];
   const checked: Figures[] = [];
@@ -61,8 +53,8 @@ async function compare(name: string, safeguard: Safeguard): Promise<void> {
     open.push(await measure());
     checked.push(await measure(safeguard));
   }
-  const without = summarise("chain10", open);
-  const cost = 1 - summarise(`chain10, ${name}`, checked) / without;
+  const without = reportMedians("chain10", open);
+  const cost = 1 - reportMedians(`chain10, ${name}`, checked) / without;
   report("its cost", `${rounded(cost * 100)}%`);
 }
 

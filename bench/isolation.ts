@@ -1,0 +1,82 @@
+// The latency of small executions beside a huge one, on both stores.
+import { Postgres } from "../tests/e2e/postgres.ts";
+import { median, report, Rig, rounded } from "./rig.ts";
+import { chain, ECHO, mapOver, order, passes, range, startAndFollow } from "./workloads.ts";
+
+const ROUNDS = 3;
+
+async function runToEnd(rig: Rig, stateMachineArn: string, input: unknown): Promise<string> {
+  const { executionArn } = await rig.call<{ executionArn: string }>("StartExecution", {
+    stateMachineArn,
+    input: JSON.stringify(input),
+  });
+  await rig.call("Pawl.InspectExecution", { executionArn, waitMilliseconds: 60_000 });
+  return executionArn;
+}
+
+/** This machine's loop goes on until the history is full, and each turn stores the payload anew. */
+const ENDLESS = {
+  StartAt: "Turn",
+  States: {
+    Turn: { Type: "Pass", Parameters: { "text.$": "States.Format('{}', $.text)" }, Next: "Again" },
+    Again: {
+      Type: "Choice",
+      Choices: [{ Variable: "$.text", IsPresent: true, Next: "Turn" }],
+      Default: "End",
+    },
+    End: { Type: "Succeed" },
+  },
+};
+
+async function hugeWork(rig: Rig): Promise<Record<string, () => Promise<unknown>>> {
+  const task = (): object => ({ Type: "Task", Resource: ECHO });
+  const ItemProcessor = {
+    ...chain(1, task, "Item"),
+    ProcessorConfig: { Mode: "DISTRIBUTED", ExecutionType: "STANDARD" },
+  };
+  const long = await rig.create("long", ENDLESS);
+  const inline = await rig.create("inline", mapOver(task));
+  const mapRun = await rig.create(
+    "mapRun",
+    chain(1, () => ({ Type: "Map", ItemsPath: "$.items", ItemProcessor, ResultPath: null })),
+  );
+  const write = () => runToEnd(rig, long, { text: JSON.stringify(order(220)) });
+  const [first, second] = [await write(), await write()];
+  let turn = 0;
+  const either = () => (turn++ % 2 ? first : second); // so that no cache has it
+  let nextToken: string | undefined;
+  return {
+    "25,000 events written": write,
+    paged: async () => {
+      const page = { executionArn: first, maxResults: 1000, nextToken };
+      ({ nextToken } = await rig.call<{ nextToken?: string }>("GetExecutionHistory", page));
+    },
+    explained: () => rig.call("Pawl.InspectExecution", { executionArn: either(), explain: true }),
+    surveyed: () => rig.call("Pawl.SurveyExecution", { executionArn: either() }),
+    "Map Run of 20,000 tasks": () => runToEnd(rig, mapRun, { items: range(20_000) }),
+    "inline Map of 3,000 tasks": () => runToEnd(rig, inline, { items: range(3000) }),
+  };
+}
+
+async function compare(rig: Rig, store: string): Promise<void> {
+  const small = startAndFollow(await rig.create("small", passes(10)), { doc: order(10) });
+  const probe = async () => (await rig.loadAside(small, { clients: 32, seconds: 2, rate: 300 })).p99Ms;
+  report(`${store}, p99 of chain10 beside`, "quiet", "meanwhile");
+  for (const [name, work] of Object.entries(await hugeWork(rig))) {
+    if (!new RegExp(process.env.CASE ?? "").test(name)) continue;
+    const [quiet, busy]: number[][] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+      quiet.push(await probe());
+      let isProbing = true;
+      const probing = probe().finally(() => (isProbing = false));
+      while (isProbing) await work();
+      busy.push(await probing);
+    }
+    const [before, during] = [median(quiet), median(busy)];
+    report(`  ${name}`, `${rounded(before)} ms`, `${rounded(during)} ms`, `${rounded(during / before)} x`);
+  }
+}
+
+export const isolation = (): Promise<void> => Rig.use((rig) => compare(rig, "SQLite"));
+export const isolationOnPostgres = (): Promise<void> =>
+  Rig.use((rig) => compare(rig, "PostgreSQL"), new Postgres(["shared_buffers=128MB"]).createDatabase());
