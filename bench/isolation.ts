@@ -1,9 +1,10 @@
 // The latency of small executions beside a huge one, on both stores.
 import { Postgres } from "../tests/e2e/postgres.ts";
-import { median, report, Rig, rounded } from "./rig.ts";
+import { median, report, type Request, request, Rig, rounded } from "./rig.ts";
 import { chain, ECHO, mapOver, order, passes, range, startAndFollow } from "./workloads.ts";
 
 const ROUNDS = 3;
+const PAGES = 50;
 
 async function runToEnd(rig: Rig, stateMachineArn: string, input: unknown): Promise<string> {
   const { executionArn } = await rig.call<{ executionArn: string }>("StartExecution", {
@@ -28,6 +29,16 @@ const ENDLESS = {
   },
 };
 
+async function pageRequests(rig: Rig, executionArn: string): Promise<Request[]> {
+  const requests = [];
+  for (let nextToken; requests.length < PAGES; ) {
+    const body: object = { executionArn, maxResults: 1000, nextToken };
+    requests.push(request("GetExecutionHistory", body));
+    ({ nextToken } = await rig.call<{ nextToken?: string }>("GetExecutionHistory", body));
+  }
+  return requests;
+}
+
 async function hugeWork(rig: Rig): Promise<Record<string, () => Promise<unknown>>> {
   const task = (): object => ({ Type: "Task", Resource: ECHO });
   const ItemProcessor = {
@@ -44,13 +55,11 @@ async function hugeWork(rig: Rig): Promise<Record<string, () => Promise<unknown>
   const [first, second] = [await write(), await write()];
   let turn = 0;
   const either = () => (turn++ % 2 ? first : second); // so that no cache has it
-  let nextToken: string | undefined;
+  const pages = await pageRequests(rig, first);
   return {
     "25,000 events written": write,
-    paged: async () => {
-      const page = { executionArn: first, maxResults: 1000, nextToken };
-      ({ nextToken } = await rig.call<{ nextToken?: string }>("GetExecutionHistory", page));
-    },
+    // Through the load generator, because Node.js would take both cores to read these pages.
+    paged: () => rig.loadAside(pages, { clients: 1, seconds: 0.5 }),
     explained: () => rig.call("Pawl.InspectExecution", { executionArn: either(), explain: true }),
     surveyed: () => rig.call("Pawl.SurveyExecution", { executionArn: either() }),
     "Map Run of 20,000 tasks": () => runToEnd(rig, mapRun, { items: range(20_000) }),
