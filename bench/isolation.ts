@@ -1,5 +1,5 @@
 // The latency of small executions beside a huge one, on both stores.
-import { Postgres } from "../tests/e2e/postgres.ts";
+import { Postgres, sql } from "../tests/e2e/postgres.ts";
 import { median, report, type Request, request, Rig, rounded } from "./rig.ts";
 import { chain, ECHO, mapOver, order, passes, range, startAndFollow } from "./workloads.ts";
 
@@ -87,5 +87,11 @@ async function compare(rig: Rig, store: string): Promise<void> {
 }
 
 export const isolation = (): Promise<void> => Rig.use((rig) => compare(rig, "SQLite"));
-export const isolationOnPostgres = (): Promise<void> =>
-  Rig.use((rig) => compare(rig, "PostgreSQL"), new Postgres(["shared_buffers=128MB"]).createDatabase());
+
+/** A database in use reuses its WAL segments. A new one holds up commits while it makes each of them. */
+export async function isolationOnPostgres(): Promise<void> {
+  const database = new Postgres(["shared_buffers=128MB", "min_wal_size=1GB"]).createDatabase();
+  sql(database, "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal() FROM generate_series(1, 50)");
+  sql(database, "CHECKPOINT");
+  await Rig.use((rig) => compare(rig, "PostgreSQL"), database);
+}

@@ -40,7 +40,7 @@ struct commits {
     struct event *retry;
 
     int64_t awaited_ms; /* when a commit that someone waited for was last sealed */
-    size_t last_execution_count;
+    size_t last_execution_count, recent_waiter_count;
     int64_t write_began_us;
     double quick_write_seconds; /* the shortest recent write */
 };
@@ -208,8 +208,10 @@ void commits_flush(struct runtime *runtime, int64_t spent_us)
             participant.hooks->on_sealed(participant.context);
     }
     commits->last_execution_count = commit->execution_count;
-    if (commit->waiter_count)
+    if (commit->waiter_count) {
         commits->awaited_ms = clock_now_ms();
+        commits->recent_waiter_count = commit->waiter_count;
+    }
     commits->open++;
     write_sealed(-1, 0, commits);
 }
@@ -246,6 +248,11 @@ void commits_count_execution(struct runtime *runtime, size_t weight)
 size_t commits_last_execution_count(const struct runtime *runtime)
 {
     return runtime->commits->last_execution_count;
+}
+
+size_t commits_recent_waiter_count(const struct runtime *runtime)
+{
+    return runtime->commits->recent_waiter_count;
 }
 
 bool commits_are_awaited(const struct runtime *runtime)

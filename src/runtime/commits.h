@@ -66,6 +66,7 @@ void commits_discard(struct runtime *runtime, const char *reason);
 
 void commits_count_execution(struct runtime *runtime, size_t weight);
 size_t commits_last_execution_count(const struct runtime *runtime);
+size_t commits_recent_waiter_count(const struct runtime *runtime); /* of the last commit that had any */
 bool commits_are_awaited(const struct runtime *runtime);
 
 /* Whether a slice of background work that has taken `spent_us`, by clock_work_us, may go on. */

@@ -7,13 +7,19 @@
 #include "runtime/executions/messages.h"
 #include "runtime/executions/redrive.h"
 
-enum { SLICE_MS = 2, MESSAGES_PER_READ = 256 };
+enum {
+    SLICE_MS = 2,
+    MESSAGES_PER_READ = 256,
+    /* A page is delivered in one commit, so it is short while a few clients wait for commits. */
+    SHARED_MESSAGES_MIN = 32,
+    SHARED_MESSAGES_PER_WAITER = 8,
+};
 
 struct inbox {
     struct runtime *runtime;
     bool expects_any, is_expected[SHARD_COUNT];
     char shards[SHARD_COUNT]; /* whose messages are being read */
-    size_t shard_count;
+    size_t shard_count, page_size;
     unsigned first_shard;
     struct commit_ref commit; /* that removes the last message to have been delivered */
     struct read_set *reads;
@@ -128,6 +134,10 @@ static void choose_shards(struct inbox *inbox)
         inbox->is_expected[shard] = false;
     }
     inbox->expects_any = false;
+    size_t shared =
+        SHARED_MESSAGES_MIN + SHARED_MESSAGES_PER_WAITER * commits_recent_waiter_count(inbox->runtime);
+    inbox->page_size =
+        commits_are_awaited(inbox->runtime) ? size_min(shared, MESSAGES_PER_READ) : MESSAGES_PER_READ;
     if (inbox->answers == ANSWERS_STORED)
         inbox->answers = ANSWERS_BEING_READ;
 }
@@ -145,6 +155,19 @@ static void prefetch(struct runtime *runtime, const struct envelope *envelope)
     if (message->to && lookup_by_id(runtime, message->to, LOOKUP_OWNED, &receiver, &ignored) && receiver &&
         message->kind == STIMULUS_REDRIVE)
         redrive_prefetch(runtime, receiver, envelope);
+}
+
+/* Each try at a load repeats its work so far, and a whole page may be for one Map Run. */
+static bool repeats_earlier_reads(const struct envelopes *page, size_t index)
+{
+    const struct message *message = &page->list.items[index].message;
+    for (size_t i = 0;
+         message->to && message->kind != STIMULUS_START && message->kind != STIMULUS_REDRIVE && i < index;
+         i++) {
+        if (page->list.items[i].message.to == message->to && !page->list.items[i].is_damaged)
+            return true;
+    }
+    return false;
 }
 
 /* Returns how many messages it has removed. */
@@ -179,11 +202,13 @@ static void deliver_stored(void *self)
     struct error error;
     bool read = catalog_catch_up(runtime, &error);
     read &= store_list_messages(runtime->store, (struct str){inbox->shards, inbox->shard_count},
-                                MESSAGES_PER_READ, &page, &error);
-    for (size_t i = 0; read && i < page.list.count; i++)
-        prefetch(runtime, &page.list.items[i]);
+                                inbox->page_size, &page, &error);
+    for (size_t i = 0; read && i < page.list.count; i++) {
+        if (!repeats_earlier_reads(&page, i))
+            prefetch(runtime, &page.list.items[i]);
+    }
     size_t done = read && !read_set_is_waiting(inbox->reads) ? deliver_page(inbox, &page) : 0;
-    bool has_more = done && (done < page.list.count || done >= MESSAGES_PER_READ);
+    bool has_more = done && (done < page.list.count || done >= inbox->page_size);
     bool is_emptied = read ? done == page.list.count && !has_more : !runtime->cluster;
     envelopes_free(&page);
     if (done)

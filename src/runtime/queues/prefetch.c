@@ -35,8 +35,14 @@ static bool is_resting(const struct prefetch *prefetch)
     return prefetch->retry_ms > clock_steady_ms();
 }
 
+/* Each try at a load repeats its work so far, so an execution with many calls is added once. */
 static void add(struct prefetch *prefetch, struct lane *lane, int64_t execution_id)
 {
+    for (size_t i = prefetch->fetches.count;
+         execution_id && i-- > 0 && prefetch->fetches.items[i].lane == lane;) {
+        if (prefetch->fetches.items[i].execution_id == execution_id)
+            return;
+    }
     *VECTOR_PUSH(&prefetch->fetches) = (struct fetch){lane, .execution_id = execution_id};
     lane->is_reading = true;
 }
