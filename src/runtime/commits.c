@@ -15,7 +15,10 @@ enum {
     WORK_US_PER_WAITER = 32,
     LATER_US_PER_EXECUTION = 20, /* for its record, its call and that call's answer */
     WORK_SLICE_US = 2000,
+    SHARED_BYTES_PER_US = 400,
 };
+
+#define WORK_SHARE_MIN 0.05
 
 struct participant {
     const struct commit_hooks *hooks;
@@ -43,6 +46,7 @@ struct commits {
     size_t last_execution_count, recent_waiter_count;
     int64_t write_began_us;
     double quick_write_seconds; /* the shortest recent write */
+    double work_share; /* of its usual time, that background work gets */
 };
 
 static struct commit *numbered(struct commits *commits, uint64_t number)
@@ -193,6 +197,18 @@ static void write_sealed(evutil_socket_t fd, short what, void *context)
                  numbered(commits, commits->ended + 1)->batch, on_written, commits);
 }
 
+static double usual_work_us(const struct commits *commits)
+{
+    return fmax(commits->quick_write_seconds * 1e6, SHARED_WORK_US_MIN);
+}
+
+/* What a step will write is known only once it is saved, so a large commit shortens the work for the next. */
+static void adjust_work_share(struct commits *commits, const struct commit *sealed)
+{
+    double fitting = usual_work_us(commits) * SHARED_BYTES_PER_US / (double)(batch_size(sealed->batch) + 1);
+    commits->work_share = fmax(WORK_SHARE_MIN, fmin(1, commits->work_share * fmin(fitting, 2)));
+}
+
 void commits_flush(struct runtime *runtime, int64_t spent_us)
 {
     struct commits *commits = runtime->commits;
@@ -207,6 +223,7 @@ void commits_flush(struct runtime *runtime, int64_t spent_us)
         if (participant.hooks->on_sealed)
             participant.hooks->on_sealed(participant.context);
     }
+    adjust_work_share(commits, commit);
     commits->last_execution_count = commit->execution_count;
     if (commit->waiter_count) {
         commits->awaited_ms = clock_now_ms();
@@ -270,7 +287,7 @@ static bool is_congested(const struct commit *commit)
 bool commits_allow_work(const struct runtime *runtime, int64_t spent_us)
 {
     const struct commit *commit = open_commit(runtime);
-    int64_t allowed_us = (int64_t)fmax(runtime->commits->quick_write_seconds * 1e6, SHARED_WORK_US_MIN) +
+    int64_t allowed_us = (int64_t)(usual_work_us(runtime->commits) * runtime->commits->work_share) +
                          (int64_t)commit->waiter_count * WORK_US_PER_WAITER;
     return spent_us < WORK_SLICE_US && !commits_failure(runtime) && !is_congested(commit) &&
            (commit->background_us + spent_us <= allowed_us || !commits_are_awaited(runtime));
@@ -286,6 +303,7 @@ static void *create(struct runtime *runtime)
     struct commits *commits = runtime->commits = NEW(struct commits);
     commits->runtime = runtime;
     commits->open = 1;
+    commits->work_share = 1;
     commits->retry = evtimer_new(runtime->base, write_sealed, commits);
     for (size_t i = 0; i < COUNT_OF(commits->both); i++) {
         commits->both[i].batch = batch_new();
