@@ -10,8 +10,9 @@
 
 enum { CHUNK_BYTES = 1 << 20, FRAME_BYTES = 4096 + 24, EXIT_CANNOT_GO_ON = 2 };
 
-/* Commits wait for a checkpoint, which takes as long as the new data in the log is large. */
-enum { WRITTEN_BYTES_MAX = 4 << 20 };
+/* Commits wait for a checkpoint, which takes as long as the new data in the log is large. It also costs three
+ * syncs, so a small one must be worth enough commits. */
+enum { WRITTEN_BYTES_MAX = 4 << 20, WRITTEN_BYTES_MIN = 1 << 20, COMMITS_MIN = 24 };
 
 static bool write_again(int fd)
 {
@@ -60,8 +61,8 @@ static int on_commit(void *context, sqlite3 *db, const char *schema, int frames)
 {
     (void)db, (void)schema;
     struct checkpoints *checkpoints = context;
-    if ((int64_t)frames * FRAME_BYTES < checkpoints->log_bytes &&
-        checkpoints->written_bytes < WRITTEN_BYTES_MAX)
+    size_t due_bytes = ++checkpoints->commit_count < COMMITS_MIN ? WRITTEN_BYTES_MAX : WRITTEN_BYTES_MIN;
+    if ((int64_t)frames * FRAME_BYTES < checkpoints->log_bytes && checkpoints->written_bytes < due_bytes)
         return SQLITE_OK;
     struct error error;
     int result = checkpoint(checkpoints->writer, SQLITE_CHECKPOINT_PASSIVE, &error);
@@ -70,7 +71,7 @@ static int on_commit(void *context, sqlite3 *db, const char *schema, int frames)
         log_error("cannot copy the log into the database: %s; the log will grow until it can", error.message);
     checkpoints->is_failing = is_failing;
     if (!is_failing)
-        checkpoints->written_bytes = 0;
+        checkpoints->written_bytes = checkpoints->commit_count = 0;
     return SQLITE_OK;
 }
 

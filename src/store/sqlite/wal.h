@@ -14,8 +14,8 @@ bool wal_make_durable(int directory_fd, const char *name, struct error *error);
 
 struct checkpoints {
     struct connection *writer;
-    int64_t log_bytes;    /* the size of the log at which one is due */
-    size_t written_bytes; /* of the batches since the last one */
+    int64_t log_bytes;                  /* the size of the log at which one is due */
+    size_t written_bytes, commit_count; /* since the last one */
     bool is_failing;
 };
 
