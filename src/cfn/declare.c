@@ -10,7 +10,7 @@ struct cfn_stack_state *cfn_stack_add(struct cfn_evaluator *evaluator, struct st
     stack->scope = (struct cfn_scope){evaluator, stack, &stack->public.template, NULL};
     *VECTOR_PUSH(&evaluator->result->stacks) = &stack->public;
     if (evaluator->result->stacks.count > CFN_STACKS_MAX)
-        cfn_refuse(&stack->scope, NULL, "there are more than %d stacks; does a template nest itself?",
+        cfn_refuse(&stack->scope, NULL, "there are more than %d stacks, counting nested ones",
                    CFN_STACKS_MAX);
     return stack;
 }

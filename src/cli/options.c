@@ -13,7 +13,7 @@ struct flag_spec {
     const char *variable;
     const char *fallback;
     const char *choices;                     /* separated by '|', and matched in any case */
-    int64_t maximum;                         /* if set, the value is a whole number from 0 to this */
+    int64_t minimum, maximum;                /* with a maximum, the value is a whole number in this range */
     bool is_factor;                          /* but it may have a fraction */
     const char *alphabet;                    /* if set, the value is a short word of these characters */
     const char *local_name, *local_variable; /* Step Functions Local's, where they differ */
@@ -131,7 +131,7 @@ static const struct flag_spec specs[FLAG_COUNT] = {
     [FLAG_DATA] = {"data", "DIR", "where executions are kept", "PAWL_DATA", .fallback = ".pawl"},
     [FLAG_STORE] = {"store", "URL", "a PostgreSQL database, in place of --data", .variable = "PAWL_STORE"},
     [FLAG_LEASE] = {"lease", "SECONDS", "how long a node may be unresponsive", "PAWL_LEASE", "6",
-                    .maximum = 3600},
+                    .minimum = 1, .maximum = 3600},
     [FLAG_PEER_HOST] = {"peer-host", "HOST", "where other nodes reach this one (default: --host)",
                         .variable = "PAWL_PEER_HOST"},
     [FLAG_PEER_PORT] = {"peer-port", "PORT", "the port for other nodes, or 0 for any", "PAWL_PEER_PORT", "0",
@@ -185,8 +185,10 @@ static bool check_value(const struct flag_spec *spec, const char *value, struct 
     if (spec->is_factor)
         return is_factor(value, spec->maximum) ||
                error_set(error, "'%s' is not a number from 0 to %" PRId64, value, spec->maximum);
-    if (spec->maximum && (!str_to_integer(str_of(value), &number) || number < 0 || number > spec->maximum))
-        return error_set(error, "'%s' is not a whole number from 0 to %" PRId64, value, spec->maximum);
+    if (spec->maximum &&
+        (!str_to_integer(str_of(value), &number) || number < spec->minimum || number > spec->maximum))
+        return error_set(error, "'%s' is not a whole number from %" PRId64 " to %" PRId64, value,
+                         spec->minimum, spec->maximum);
     return true;
 }
 

@@ -88,10 +88,6 @@ bool session_configure(struct session *session, bool (*load)(struct config *conf
     config->peer_host =
         options_text(options, options_text(options, FLAG_PEER_HOST) ? FLAG_PEER_HOST : FLAG_HOST);
     config->peer_port = (int)options_integer(options, FLAG_PEER_PORT);
-    if (!config->lease_ms) {
-        terminal_complain("--lease must be at least 1");
-        return false;
-    }
     config->config_path = options_text(options, FLAG_CONFIG);
     config->mock_path = options_text(options, FLAG_MOCK_CONFIG);
     config->s3_directory = options_text(options, FLAG_S3_DIR);

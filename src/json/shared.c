@@ -76,7 +76,8 @@ void json_write_shared(struct buf *out, const struct value *value, struct json_s
         buf_add_integer(out, earlier->number);
         return;
     }
-    struct json_external *external = value->size >= JSON_EXTERNAL_BYTES_MIN ? sharer->external : NULL;
+    struct json_external *external =
+        sharer->external && value->size >= sharer->external->large_bytes ? sharer->external : NULL;
     int64_t id = external ? external->find_id(external, value) : 0;
     if (id) {
         buf_add_char(out, '@');

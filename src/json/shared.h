@@ -19,10 +19,10 @@ static inline bool json_is_numbered(const struct value *value)
            (value->kind == VALUE_STRING && value->count >= JSON_NUMBERED_STRING_MIN);
 }
 
-enum { JSON_EXTERNAL_BYTES_MIN = 4096 };
-
 /* Where values are kept outside a series. */
 struct json_external {
+    size_t large_bytes; /* the least size of a large value */
+
     /* Hears of a large value that has been written in full, and mostly without references. */
     void (*note_written)(struct json_external *external, const struct value *value);
     int64_t (*find_id)(struct json_external *external, const struct value *value); /* 0 if it has none */

@@ -3,6 +3,7 @@
 #include "leases.h"
 #include "ledger.h"
 #include "nodes.h"
+#include "store/journal/value_records.h"
 #include "store/postgres/postgres.h"
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/wal.h"
@@ -227,6 +228,16 @@ SUBSTITUTE(wal_watch_checkpoints);
 void fake_wal_watch_checkpoints(struct checkpoints *checkpoints)
 {
     (void)checkpoints;
+}
+
+/* The simulation's payloads are small, so in half of the seeds a small value counts as large. */
+SUBSTITUTE(value_records_of);
+struct value_records fake_value_records_of(struct store *in, struct large_values *known)
+{
+    struct value_records records = real_value_records_of(in, known);
+    if (world.seed % 2)
+        records.external.large_bytes = 20 + world.seed % 100;
+    return records;
 }
 
 SUBSTITUTE(postgres_new);

@@ -2,7 +2,7 @@
 
 #include "store/journal/record.h"
 
-enum { KNOWN_MAX = 16 };
+enum { LARGE_BYTES = 4096, KNOWN_MAX = 16 };
 
 /* A value follows its parts in the list, and may be all that holds them. */
 void large_values_forget_unused(struct large_values *known)
@@ -80,7 +80,7 @@ static struct value *read_value(struct json_external *external, int64_t id)
 
 struct value_records value_records_of(struct store *store, struct large_values *known)
 {
-    return (struct value_records){{note_written, find_id, read_value}, known, .store = store};
+    return (struct value_records){{LARGE_BYTES, note_written, find_id, read_value}, known, .store = store};
 }
 
 bool value_records_fail(const struct value_records *records, int64_t id, struct error *error)

@@ -289,7 +289,7 @@ TEST(refuses_what_passes_a_limit)
     assert_str(evaluation.refusal->message,
                "values, references or included files are nested more than 1000 deep");
     assert_false(evaluate(shown(value_field(files, "nest")).data, "{}"));
-    assert_str(evaluation.refusal->message, "there are more than 500 stacks; does a template nest itself?");
+    assert_str(evaluation.refusal->message, "there are more than 500 stacks, counting nested ones");
 
     const char *doubled = "\"x\"";
     for (int i = 0; i < 40; i++)
