@@ -109,8 +109,7 @@ char *escape_write(char *out, struct str text)
     return out;
 }
 
-/* Returns where it has stopped, which is within the block only at something that escape_read does not take.
- */
+/* Returns where it stopped: at or past the block's end, or at the first byte that it cannot take. */
 static const char *read_block(struct buf *text, const char *block)
 {
     const char *at = block, *stop = block + ESCAPE_BLOCK;

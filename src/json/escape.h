@@ -38,7 +38,7 @@ static inline size_t escape_plain_run(const char *from, const char *end)
 size_t escape_size(struct str text);
 
 /* Writes escape_size(text) bytes and returns their end. It may scribble up to ESCAPE_BLOCK bytes ahead, but
- * not past that end. */
+ * never past the returned end. */
 char *escape_write(char *out, struct str text);
 
 /* Appends a string's contents to `text` while they are printable ASCII or such escapes. Returns where it

@@ -30,7 +30,8 @@ struct commit {
     VECTOR(struct participant) participants;
     TAILQ_HEAD(, commit_waiter) waiters;
     size_t waiter_count, execution_count, weight;
-    int64_t background_us; /* spent on background work while it was open */
+    size_t background_bytes; /* of the records of executions that background work has stepped */
+    int64_t background_us;   /* spent on background work while it was open */
 };
 
 struct commits {
@@ -46,7 +47,7 @@ struct commits {
     size_t last_execution_count, recent_waiter_count;
     int64_t write_began_us;
     double quick_write_seconds; /* the shortest recent write */
-    double work_share; /* of its usual time, that background work gets */
+    double work_share;          /* the fraction of its usual time that background work gets */
 };
 
 static struct commit *numbered(struct commits *commits, uint64_t number)
@@ -150,6 +151,7 @@ static void end(struct commit *commit, const struct error *failure)
     }
     answer_waiters(commit, failure);
     commit->participants.count = commit->waiter_count = commit->execution_count = commit->weight = 0;
+    commit->background_bytes = 0;
     commit->background_us = 0;
     batch_clear(commit->batch);
 }
@@ -202,10 +204,11 @@ static double usual_work_us(const struct commits *commits)
     return fmax(commits->quick_write_seconds * 1e6, SHARED_WORK_US_MIN);
 }
 
-/* What a step will write is known only once it is saved, so a large commit shortens the work for the next. */
+/* What a step will write is known only once it is saved, so work that wrote much gets less time in the next
+ * commit. */
 static void adjust_work_share(struct commits *commits, const struct commit *sealed)
 {
-    double fitting = usual_work_us(commits) * SHARED_BYTES_PER_US / (double)(batch_size(sealed->batch) + 1);
+    double fitting = usual_work_us(commits) * SHARED_BYTES_PER_US / (double)(sealed->background_bytes + 1);
     commits->work_share = fmax(WORK_SHARE_MIN, fmin(1, commits->work_share * fmin(fitting, 2)));
 }
 
@@ -260,6 +263,11 @@ void commits_count_execution(struct runtime *runtime, size_t weight)
     open_commit(runtime)->weight += weight;
     if (runtime->is_working)
         open_commit(runtime)->background_us += LATER_US_PER_EXECUTION;
+}
+
+void commits_count_background_bytes(struct runtime *runtime, size_t bytes)
+{
+    open_commit(runtime)->background_bytes += bytes;
 }
 
 size_t commits_last_execution_count(const struct runtime *runtime)

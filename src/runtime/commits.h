@@ -65,6 +65,7 @@ void commits_discard(struct runtime *runtime, const char *reason);
 /* Back pressure. While clients wait for commits, background work gets little of each, so they stay small. */
 
 void commits_count_execution(struct runtime *runtime, size_t weight);
+void commits_count_background_bytes(struct runtime *runtime, size_t bytes);
 size_t commits_last_execution_count(const struct runtime *runtime);
 size_t commits_recent_waiter_count(const struct runtime *runtime); /* of the last commit that had any */
 bool commits_are_awaited(const struct runtime *runtime);

@@ -28,6 +28,7 @@ struct cached_execution {
     TAILQ_ENTRY(cached_execution) unpinned;     /* cache */
     UT_hash_handle by_id, by_name;              /* cache */
     bool is_unsaved, is_in_open_commit;         /* changes */
+    bool is_background_work;                    /* it joined that commit in a module's `work` hook */
     bool is_pinned_to_run, has_lost_calls;      /* executions */
     LIST_HEAD(, close_watcher) watchers;        /* executions */
     bool drives_children;                       /* drive */

@@ -27,8 +27,11 @@ static void save(struct change_set *set, struct cached_execution *cached)
     struct outcome *outcome = &cached->outcome;
     if (!outcome->is_import)
         NOTIFY(runtime, saving, cached);
+    size_t bytes_before = batch_size(commits_batch(runtime));
     journal_append(&cached->journal, runtime->store, commits_batch(runtime), &cached->execution, outcome,
                    &runtime->rules);
+    if (cached->is_background_work)
+        commits_count_background_bytes(runtime, batch_size(commits_batch(runtime)) - bytes_before);
     for (size_t i = 0; i < outcome->effects.count; i++)
         *VECTOR_PUSH(&set->effects) = (struct pending_effect){cached, outcome->effects.items[i]};
     outcome->effects.count = 0;
@@ -86,6 +89,7 @@ static void join_open_commit(struct runtime *runtime, struct cached_execution *c
     }
     *VECTOR_PUSH(&changes->open->executions) = cached;
     cached->is_in_open_commit = true;
+    cached->is_background_work = runtime->is_working;
     cached->commit = commits_open(runtime);
     cache_pin(runtime, cached);
     commits_count_execution(runtime, cache_weight(cached));

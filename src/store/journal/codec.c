@@ -62,6 +62,15 @@ void code_value(struct codec *codec, struct value **value)
     codec->failed |= (is_present && !*value) || !str_drop_prefix(&codec->in, STR("\0"));
 }
 
+static void note_large_parts(struct json_external *external, const struct value *value)
+{
+    if (!external || value->size < external->large_bytes)
+        return;
+    for (size_t i = 0; value->form == HOLDS_PARTS && i < value_count(value); i++)
+        note_large_parts(external, value_part(value, i));
+    external->note_written(external, value);
+}
+
 void code_source(struct codec *codec, struct value **text, struct value **parsed)
 {
     size_t len = code_below(codec, value_str(*text).len, codec->out ? UINT32_MAX : codec->in.len);
@@ -69,6 +78,7 @@ void code_source(struct codec *codec, struct value **text, struct value **parsed
         buf_add(codec->out, value_str(*text));
         json_sharer_note(&codec->sharer, *text);
         json_sharer_note(&codec->sharer, *parsed);
+        note_large_parts(codec->sharer.external, *parsed);
         return;
     }
     struct value *value = len <= codec->in.len ? json_parse(str_slice(codec->in, 0, len), NULL) : NULL;

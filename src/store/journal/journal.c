@@ -183,8 +183,10 @@ bool journal_load(struct journal *journal, struct store *store, struct execution
         loaded = store_expect_record(store, record.previous, record.previous, fetch_size(bodies.count - 1),
                                      true, error) &&
                  store_read_record(store, record.previous, &record, body, error);
-        journal->delta_bytes += journal->snapshot_bytes;
-        journal->snapshot_bytes = body->len;
+        if (!(record_flags(buf_str(body)) & RECORD_VALUE)) {
+            journal->delta_bytes += journal->snapshot_bytes;
+            journal->snapshot_bytes = body->len;
+        }
     } while (loaded && !(record_flags(record.body) & RECORD_SNAPSHOT));
 
     struct parent_slots parents = {0};
@@ -249,8 +251,23 @@ bool journal_count_events(struct store *store, const struct execution_row *row, 
 }
 
 struct record_ids {
-    VECTOR(int64_t) latest_first;
+    VECTOR(struct found_record {
+        int64_t id;
+        size_t place; /* in the chain, which also has records without events */
+    })
+    latest_first;
 };
+
+/* Asks at once for `count` records from index `first`, and for the value records that come just before each.
+ */
+static bool expect_records(struct store *store, const struct record_ids *ids, int64_t wanted, size_t first,
+                           size_t count, struct error *error)
+{
+    const struct found_record *found = ids->latest_first.items;
+    size_t end = first + count < ids->latest_first.count ? found[first + count].place
+                                                         : found[first + count - 1].place + 1;
+    return store_expect_record(store, wanted, found[first].id, end - found[first].place, true, error);
+}
 
 static bool find_records(struct store *store, const struct execution_row *row, uint32_t low, uint32_t high,
                          struct record_ids *ids, struct error *error)
@@ -266,7 +283,7 @@ static bool find_records(struct store *store, const struct execution_row *row, u
             !store_read_record(store, record.previous, &record, NULL, error))
             return false;
         if (record.first_event <= high && record.first_event < next_event)
-            *VECTOR_PUSH(&ids->latest_first) = record.id;
+            *VECTOR_PUSH(&ids->latest_first) = (struct found_record){record.id, walked};
     }
     return true;
 }
@@ -287,9 +304,8 @@ bool journal_read_events(struct store *store, const struct execution_row *row, u
         uint32_t next_event;
         size_t at = backwards ? i : count - 1 - i,
                ahead = fetch_size(i + 2) < count - i ? fetch_size(i + 2) : count - i;
-        int64_t id = ids.latest_first.items[at];
-        read = store_expect_record(store, id, backwards ? id : ids.latest_first.items[at + 1 - ahead], ahead,
-                                   true, error) &&
+        int64_t id = ids.latest_first.items[at].id;
+        read = expect_records(store, &ids, id, backwards ? at : at + 1 - ahead, ahead, error) &&
                read_events(&values, id, high, &outcome, &next_event, error);
         for (size_t j = 0; read && wanted && j < outcome.events.count; j++) {
             const struct event *event = &outcome.events.items[backwards ? outcome.events.count - 1 - j : j];

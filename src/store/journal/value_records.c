@@ -4,15 +4,19 @@
 
 enum { LARGE_BYTES = 4096, KNOWN_MAX = 16 };
 
+static void forget(struct large_values *known, size_t index)
+{
+    struct large_value *item = &known->list.items[index];
+    value_release(item->value);
+    memmove(item, item + 1, (--known->list.count - index) * sizeof *item);
+}
+
 /* A value follows its parts in the list, and may be all that holds them. */
 void large_values_forget_unused(struct large_values *known)
 {
-    struct large_value *items = known->list.items;
     for (size_t i = known->list.count; i-- > 0;) {
-        if (items[i].value->references > 1)
-            continue;
-        value_release(items[i].value);
-        memmove(&items[i], &items[i + 1], (--known->list.count - i) * sizeof *items);
+        if (known->list.items[i].value->references == 1)
+            forget(known, i);
     }
 }
 
@@ -30,9 +34,25 @@ static void remember(struct large_values *known, const struct value *value, int6
         *VECTOR_PUSH(&known->list) = (struct large_value){value_retain(value), record};
 }
 
+/* A value's parts are written first, and must not keep the whole out of the list. */
+static void make_room(struct large_values *known, const struct value *value)
+{
+    struct large_value *items = known->list.items;
+    for (size_t i = known->list.count; known->list.count == KNOWN_MAX && i-- > 0;) {
+        if (!items[i].record && items[i].value->size < value->size)
+            forget(known, i);
+    }
+}
+
 static void note_written(struct json_external *external, const struct value *value)
 {
-    remember(CONTAINER_OF(external, struct value_records, external)->known, value, 0);
+    struct large_values *known = CONTAINER_OF(external, struct value_records, external)->known;
+    for (size_t i = 0; i < known->list.count; i++) {
+        if (known->list.items[i].value == value)
+            return;
+    }
+    make_room(known, value);
+    remember(known, value, 0);
 }
 
 static int64_t add_record(struct value_records *records, const struct value *value)
@@ -50,7 +70,8 @@ static int64_t add_record(struct value_records *records, const struct value *val
 static int64_t find_id(struct json_external *external, const struct value *value)
 {
     struct value_records *records = CONTAINER_OF(external, struct value_records, external);
-    for (size_t i = 0; i < records->known->list.count; i++) {
+    /* No record can come before the opening one. */
+    for (size_t i = 0; records->next->previous && i < records->known->list.count; i++) {
         struct large_value *known = &records->known->list.items[i];
         if (known->value == value)
             return known->record = known->record ? known->record : add_record(records, value);

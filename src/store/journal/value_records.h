@@ -1,6 +1,6 @@
 /*
  * A large value that record after record would repeat gets a record of its own, which the later ones refer
- * to. So a payload that is only passed on is stored at most twice. Private to src/store.
+ * to. So a payload that is only passed on is not stored in every commit. Private to src/store.
  */
 #pragma once
 

@@ -155,6 +155,30 @@ TEST(a_large_value_is_not_stored_again_in_each_record)
     assert_in_range(bytes_per_item_with_input(100, 10), narrow / 2, narrow * 2);
 }
 
+/* A long number is large, but is never written as a reference within its record. */
+TEST(an_input_that_is_passed_on_is_not_stored_in_each_commit)
+{
+    enum { PAYLOAD_BYTES = 50000 };
+    static const char *const quotes[] = {"\"", ""};
+    for (size_t i = 0; i < COUNT_OF(quotes); i++, runs_free(NULL)) {
+        struct rng rng = rng_seeded(i);
+        struct run *run = run_new(JSON({"StartAt": "A", "States": {
+            "A": {FUNCTION, "Parameters": {"a.$": "$.a"}, "ResultPath": null, "Next": "B"},
+            "B": {FUNCTION, "Parameters": {}, "ResultPath": "$.b", "Next": "C"},
+            "C": {FUNCTION, "Parameters": {}, "ResultPath": "$.c", "End": true}}}));
+        disk_adopt(run);
+        run_start(run, value_str(value_keep(&run->arena, value_printf("{\"a\": %s1%0*d%s}", quotes[i], PAYLOAD_BYTES, 0, quotes[i]))).data, JSON({"A": [{"return": 1}]}));
+        disk_save(run);
+        size_t bytes = 0;
+        while (run_advance(run, NEVER_MS))
+            bytes += disk_save(run);
+        assert_in_range(bytes, PAYLOAD_BYTES, 2 * PAYLOAD_BYTES + 5000);
+        disk_reload(run);
+        assert_int_equal(value_field(run->execution.input, "a")->size, PAYLOAD_BYTES + 1 + 2 * strlen(quotes[i]));
+        assert_pages(run, &rng);
+    }
+}
+
 TEST(a_record_holds_a_payload_once)
 {
     enum { PAYLOAD_BYTES = 50000 };
@@ -244,6 +268,7 @@ int main(void)
         TEST_IN_FIXTURE(reloading_changes_nothing),
         TEST_IN_FIXTURE(a_step_costs_the_same_in_a_map_of_any_width),
         TEST_IN_FIXTURE(a_large_value_is_not_stored_again_in_each_record),
+        TEST_IN_FIXTURE(an_input_that_is_passed_on_is_not_stored_in_each_commit),
         TEST_IN_FIXTURE(a_record_holds_a_payload_once),
         TEST_IN_FIXTURE(large_events_that_share_nothing_take_several_records),
         TEST_IN_FIXTURE(a_result_deeper_than_any_payload_is_loaded),
