@@ -10,7 +10,8 @@ endforeach()
 list(TRANSFORM substituted PREPEND "LINKER:--wrap=")
 
 add_executable(simulation ${sources})
-target_link_libraries(simulation PRIVATE pawl_api ${ALLOCATOR})
+# The shared allocator, because the static one would read the simulated clock and so change a seed's course.
+target_link_libraries(simulation PRIVATE pawl_api $<$<BOOL:${ALLOCATOR}>:jemalloc>)
 target_link_options(simulation PRIVATE ${substituted})
 
 if(PAWL_SANITIZE OR PAWL_COVERAGE)
