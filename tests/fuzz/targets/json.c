@@ -56,9 +56,10 @@ static void check_sharing(const struct value *series)
     struct buf text = {0};
     for (size_t i = 0; i < value_count(series); i++) {
         text.len = 0;
-        json_write_shared(&text, value_at(series, i), &sharer);
+        json_write_shared(&text, value_part(series, i), &sharer);
         struct value *again = json_parse_shared(&(struct str){text.data, text.len}, &numbered, NULL);
-        ENSURE(again && value_equal(again, value_at(series, i)) && numbered.list.count == sharer.next_number);
+        ENSURE(again && value_equal(again, value_part(series, i)) &&
+               numbered.list.count == sharer.next_number);
         value_release(again);
     }
     buf_free(&text);
