@@ -128,3 +128,30 @@ test("a directory in a newer format is refused, untouched", SQLITE_ONLY, async (
   }
   assert.deepEqual(fingerprint(), before);
 });
+
+test("a large payload that is passed on outlasts crashes, and shows whole in every event", async (t) => {
+  const { worker, folder } = await Worker.start(t);
+  const server = await Server.start(folder);
+  const names = ["First", "Second", "Third", "Fourth"];
+  const passing = (name: string) => lambda(name, { Parameters: {}, ResultPath: "$.last" });
+  const input = { lines: Array.from({ length: 500 }, (_, id) => ({ id, title: `"Line" ${id}` })), last: {} };
+  worker.hold("Third");
+  const machine = await server.create(chain(Object.fromEntries(names.map((name) => [name, passing(name)]))));
+  const executionArn = await server.begin(machine, input);
+  await worker.called("Third");
+  await server.restart("SIGKILL");
+  assert.equal((await server.closed(executionArn)).status, "FAILED");
+  await server.restart("SIGKILL");
+  worker.behaviour.Third = (call) => call.echo();
+  await server.sfn.redriveExecution({ executionArn });
+  assert.deepEqual(await server.output(executionArn), input);
+  await server.restart("SIGKILL");
+  const entered = (await server.history(executionArn)).flatMap(
+    (event) => event.stateEnteredEventDetails ?? [],
+  );
+  assert.deepEqual(
+    entered.map((each) => [each.name, JSON.parse(each.input!)]),
+    names.map((name) => [name, input]),
+  );
+  assert.deepEqual((await folder.json("check", "--json")).problems, []);
+});

@@ -1,8 +1,11 @@
 // One process owns a data directory, and commands work whoever that is.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { calls, chain, PASS, SLEEP } from "./definitions.ts";
+import { SQLITE_ONLY } from "./postgres.ts";
 import { type Folder, until } from "./process.ts";
 import { Server } from "./server.ts";
 import { Worker } from "./worker.ts";
@@ -156,3 +159,27 @@ test("a reader whose output is not being read does not hold the directory", asyn
   reader.child.stdout.resume();
   assert.equal((await reader.ended).status, 0);
 });
+
+test(
+  "a request that comes before the server has its directory waits for an answer",
+  SQLITE_ONLY,
+  async (t) => {
+    const owner = await Server.start(t);
+    const vacant = createServer().listen(0, "127.0.0.1");
+    await once(vacant, "listening");
+    const { port } = vacant.address() as AddressInfo;
+    await once(vacant.close(), "close");
+    const successor = owner.folder.start("serve", "--port", `${port}`);
+    const socket = await until("the port to open", () => {
+      const attempt = connect(port, "127.0.0.1");
+      return once(attempt, "connect").then(
+        () => attempt,
+        () => undefined,
+      );
+    });
+    socket.write("GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n");
+    assert.doesNotMatch(successor.stderr, /listening/);
+    await owner.process.signal("SIGKILL");
+    assert.match(await text(socket), /^HTTP\/1.1 200 /);
+  },
+);
