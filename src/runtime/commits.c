@@ -10,6 +10,7 @@ enum {
     CONGESTED_WEIGHT = 64 << 20,
     OVERFULL_WEIGHT = 2 * CONGESTED_WEIGHT,
     RETRY_MS = 250,
+    OLDER_READS_RECHECK_MS = 20,
     AWAITED_FOR_MS = 100,
     SHARED_WORK_US_MIN = 250,
     WORK_US_PER_WAITER = 32,
@@ -39,6 +40,7 @@ struct commits {
     struct commit both[2];           /* by the parity of their numbers */
     uint64_t open, ended, discarded; /* the last two are the latest of their kind */
     bool is_writing;
+    bool awaits_reads;    /* older reads have hidden a commit from someone */
     bool is_held;         /* written, but not to be acted on until the lease is certain */
     struct error failure; /* of the last write, if it has a code */
     struct event *retry;
@@ -87,9 +89,13 @@ bool commit_is_pending(const struct runtime *runtime, struct commit_ref commit)
 
 bool commit_is_visible(const struct runtime *runtime, struct commit_ref commit)
 {
+    if (commit_is_pending(runtime, commit))
+        return false;
     /* A discarded commit has nothing to show, and an idle node may write no later one. */
-    return !commit_is_pending(runtime, commit) && (commit.number <= store_read_horizon(runtime->store) ||
-                                                   commit.number <= runtime->commits->discarded);
+    bool is_visible =
+        commit.number <= store_read_horizon(runtime->store) || commit.number <= runtime->commits->discarded;
+    runtime->commits->awaits_reads |= !is_visible;
+    return is_visible;
 }
 
 struct batch *commits_batch(struct runtime *runtime)
@@ -337,6 +343,15 @@ static bool is_settled(void *self)
     return !commits->is_writing && (commits->failure.code || is_empty(open_commit(commits->runtime)));
 }
 
+/* A client's reads end without a turn, so whoever waits for them needs one later. */
+static int64_t recheck_reads(void *self)
+{
+    struct commits *commits = self;
+    int64_t due_ms = commits->awaits_reads ? clock_now_ms() + OLDER_READS_RECHECK_MS : NEVER_MS;
+    commits->awaits_reads = false;
+    return due_ms;
+}
+
 static void release_held(void *self)
 {
     if (((struct commits *)self)->is_held)
@@ -350,6 +365,7 @@ static void discard_all(void *self)
 
 const struct module commits_module = {.create = create,
                                       .destroy = destroy,
+                                      .tidy = recheck_reads,
                                       .is_settled = is_settled,
                                       .lease_renewed = release_held,
                                       .lease_lost = discard_all};

@@ -24,7 +24,8 @@ bool commit_is_open(const struct runtime *runtime, struct commit_ref commit);
 /* Whether the commit has yet to end. A commit that has ended may have been discarded. */
 bool commit_is_pending(const struct runtime *runtime, struct commit_ref commit);
 
-/* Whether the commit has ended, and no read set still holds an answer from before it. */
+/* Whether the commit has ended, and no read set still holds an answer from before it. If one does, a turn
+ * follows soon. */
 bool commit_is_visible(const struct runtime *runtime, struct commit_ref commit);
 
 /* The writes of the open commit. */

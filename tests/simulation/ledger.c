@@ -191,6 +191,8 @@ static void follow_visit(struct account *account, const struct event *event)
         CHECK_EVENT(visit->progress == VISIT_SCHEDULED, WELL_FORMED, "starts what was not scheduled");
         visit->progress = VISIT_STARTED;
         visit->work->started++;
+        if (event->type == EVENT_SERVICE_STARTED && str_is(value_str(event->details.at[0]), "states"))
+            plans_note_starting_child();
         break;
     case EVENT_FUNCTION_SUCCEEDED:
     case EVENT_ACTIVITY_SUCCEEDED:

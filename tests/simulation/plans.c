@@ -17,7 +17,8 @@ static struct plans_state {
     const struct value *expected, *in_force;
     bool has_resumed_child;
     const struct value *known_children; /* their ARNs, as the keys of an object */
-    const struct account *newest;       /* when the plan came into force */
+    size_t unanswered_starts;
+    const struct account *newest; /* when the plan came into force */
     struct finished_call *finished;
 } state;
 
@@ -31,20 +32,26 @@ static bool is_nested(const struct account *account)
     return account->machine_id > 0 && account->name.len == sizeof(struct uuid) - 1;
 }
 
+void plans_note_starting_child(void)
+{
+    state.unanswered_starts++;
+}
+
 void plans_note_submitted(const struct value *response)
 {
     const struct value *child = value_field(response, "ExecutionArn");
+    state.unanswered_starts -= child && state.unanswered_starts;
     if (child)
         state.known_children = kept(value_with(state.known_children, child, value_null()));
 }
 
-/* A plan cannot know of a child whose start was never answered. */
+/* A plan cannot know of a child whose start was never answered, and such a start can still be on its way. */
 static bool are_children_known(void)
 {
     size_t children = 0;
     for (const struct account *account = ledger_first(); account; account = account->next)
         children += is_nested(account);
-    return children == value_count(state.known_children);
+    return !state.unanswered_starts && children == value_count(state.known_children);
 }
 
 /* Nor can it know all that a child does while it is being stopped. */

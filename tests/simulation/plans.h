@@ -16,4 +16,5 @@ void plans_expect(const struct value *plan);
 void plans_note_redriven(const struct account *account);
 void plans_note_scheduled(const struct account *account, const struct entry *visit);
 void plans_note_succeeded(const struct account *account, const struct entry *visit);
+void plans_note_starting_child(void);
 void plans_note_submitted(const struct value *response);
