@@ -297,14 +297,20 @@ static bool is_congested(const struct commit *commit)
            commit->weight >= CONGESTED_WEIGHT;
 }
 
-/* Background work gets as long as the disk needs anyway, and more as the clients' own share grows. */
+/*
+ * Background work gets as long as the disk needs anyway, and more as the clients' own share grows. It keeps
+ * that second part when clients have congested the commit, or what they start would not go on.
+ */
 bool commits_allow_work(const struct runtime *runtime, int64_t spent_us)
 {
     const struct commit *commit = open_commit(runtime);
-    int64_t allowed_us = (int64_t)(usual_work_us(runtime->commits) * runtime->commits->work_share) +
-                         (int64_t)commit->waiter_count * WORK_US_PER_WAITER;
-    return spent_us < WORK_SLICE_US && !commits_failure(runtime) && !is_congested(commit) &&
-           (commit->background_us + spent_us <= allowed_us || !commits_are_awaited(runtime));
+    int64_t used_us = commit->background_us + spent_us,
+            usual_us = (int64_t)(usual_work_us(runtime->commits) * runtime->commits->work_share),
+            earned_us = (int64_t)commit->waiter_count * WORK_US_PER_WAITER;
+    if (spent_us >= WORK_SLICE_US || commits_failure(runtime))
+        return false;
+    return is_congested(commit) ? used_us < earned_us
+                                : used_us <= usual_us + earned_us || !commits_are_awaited(runtime);
 }
 
 bool commits_are_overfull(const struct runtime *runtime)
