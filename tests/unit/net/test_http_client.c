@@ -27,6 +27,13 @@ static bool is_wanted(struct http_call *call)
     return !CONTAINER_OF(call, struct probe, call)->is_unwanted;
 }
 
+static bool is_wanted_once(struct http_call *call)
+{
+    bool was_wanted = is_wanted(call);
+    CONTAINER_OF(call, struct probe, call)->is_unwanted = true;
+    return was_wanted;
+}
+
 static void note_ending(struct http_call *call, const struct http_response *response)
 {
     struct probe *probe = CONTAINER_OF(call, struct probe, call);
@@ -316,6 +323,7 @@ TEST(a_connection_on_which_a_large_request_was_refused_is_not_used_again)
     buf_printf(&body, "%20000s", "end");
     struct probe probe = probe_of(buf_text(&body));
     http_client_send(client, &probe.call);
+    RUN_UNTIL(base, is_readable(fd));
     peer_answer(base, fd, "403 Forbidden", "");
     assert_ends(&probe, HTTP_ANSWERED);
     close(warm_up());
@@ -334,8 +342,8 @@ TEST(a_second_answer_is_not_taken_for_the_next_call)
 TEST(a_call_that_is_unwanted_once_connected_is_not_sent)
 {
     struct probe probe = probe_of("charge");
+    probe.call.is_wanted = is_wanted_once;
     http_client_send(client, &probe.call);
-    probe.is_unwanted = true;
     assert_ends(&probe, HTTP_WITHDRAWN);
     int fd = peer_accept(base, listener);
     assert_false(is_readable(fd));
